@@ -1,0 +1,87 @@
+"""Reading and writing files, with faults turned into diagnostics."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import webencodings
+
+from dautool import limits
+from dautool.diagnostics import error
+from dautool.source import Source, Span
+
+StrPath = str | os.PathLike[str]
+
+
+def read_bytes(path: StrPath, named_at: Span | None = None) -> bytes:
+    """The contents of a file. A fault is reported at `named_at`, the statement that asked for the file."""
+    try:
+        with open(path, "rb") as stream:
+            data = b"" if os.fstat(stream.fileno()).st_size > limits.FILE_BYTES else stream.read(limits.FILE_BYTES)
+            if stream.read(1):
+                raise error("file-too-large", f"`{path}` is larger than {limits.FILE_BYTES >> 20:,} MiB", named_at)
+    except (OSError, ValueError) as fault:
+        raise error("unreadable-file", f"cannot read `{path}`: {_reason(fault)}", named_at) from None
+    return data
+
+
+def read_source(path: StrPath, named_at: Span | None = None) -> Source:
+    return decode(read_bytes(path, named_at), os.fspath(path))
+
+
+def decode(data: bytes, name: str) -> Source:
+    """The text of a file in UTF-8, or in the encoding that its byte order mark names."""
+    try:
+        text, _ = webencodings.decode(data, "utf-8", errors="strict")
+    except UnicodeDecodeError as fault:
+        before = source_of(fault.object[: fault.start].decode(fault.encoding) + "\ufffd", name)
+        raise _not_text(Span(before, len(before.text) - 1, len(before.text))) from None
+    source = source_of(text, name)
+    if (nul := source.text.find("\0")) >= 0:
+        raise _not_text(Span(source, nul, nul + 1))
+    return source
+
+
+def source_of(text: str, name: str) -> Source:
+    """A source for text that is already in memory, with any kind of line ending."""
+    return Source(name, text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def _not_text(span: Span) -> Exception:
+    advice = 'save it with the encoding UTF-8; a spreadsheet calls that "CSV UTF-8"'
+    return error("not-utf8", f"`{span.source.name}` is not UTF-8 text", span, advice)
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """A scratch path to write to, which becomes `path` only if the block succeeds."""
+    target = Path(path)
+    try:
+        if target.exists() and not target.is_file():  # a device or pipe must be written to, not replaced
+            yield target
+            return
+        target = target.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch = target.with_name(f".{target.stem}.{os.getpid()}.tmp{target.suffix}")
+        try:
+            yield scratch
+            if target.exists():
+                scratch.chmod(target.stat().st_mode)
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as fault:
+        raise error("unwritable-file", f"cannot write `{path}`: {_reason(fault)}") from None
+
+
+def write_text(path: StrPath, text: str) -> None:
+    """Write a whole UTF-8 file, or leave the old one as it was."""
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def _reason(fault: Exception) -> str:
+    return str(getattr(fault, "strerror", None) or fault).lower()

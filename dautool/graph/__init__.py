@@ -1,0 +1,1 @@
+"""Arrays only: row groups, the state-choice-edge structure, reachability."""

@@ -1,0 +1,21 @@
+"""The sizes past which dautool refuses its input. All are well above real use."""
+
+FILE_BYTES = 1 << 30
+NESTING = 100
+"""Depth of a formula or expression. A run of `&`, `|`, `+` or `*` counts as one level."""
+DIGITS = 200
+"""Characters in one number."""
+EXPONENT = 100
+"""Size of the power of ten in one number."""
+MAGNITUDE = 10**150
+"""Size of any computed number, which keeps every value within the range of a float."""
+NUMBER_BITS = 20_000
+"""Bits in the denominator of any computed number."""
+STEP_BOUND = 1_000_000
+"""The k of `F<=k`, `G<=k` and `U<=k`."""
+AUTOMATON_STATES = 20_000
+"""States of the automaton for one path formula."""
+PRODUCT_TRANSITIONS = 100_000_000
+"""Transitions in the product of the model and such an automaton."""
+STATES = 5_000_000
+"""States explored from rules or an import, unless the caller sets another limit."""

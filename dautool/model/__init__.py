@@ -1,0 +1,1 @@
+"""The weighted stit automaton, as arrays."""

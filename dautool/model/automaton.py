@@ -1,0 +1,58 @@
+"""The weighted stit automaton."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal, get_args
+
+from dautool.arrays import Ints, Mask
+from dautool.graph.choices import ChoiceGraph
+from dautool.graph.digraph import Digraph
+from dautool.graph.groups import marked
+from dautool.model.numbers import Numbers
+from dautool.model.weights import Weights
+
+Criterion = Literal["dominance", "weak_dominance", "best_case", "worst_case", "expected"]
+CRITERIA: tuple[Criterion, ...] = get_args(Criterion)
+
+STOP = "stop"
+"""The action of the loop that a final state gets if it has no transition."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A robot as arrays. Transitions with probability 0 are left out, and the `stop` loops are put in."""
+
+    graph: ChoiceGraph
+    state_names: Sequence[str]
+    """May make each name on demand: index it, and iterate only when every name is needed."""
+    action_names: Sequence[str]
+    action: Ints
+    """(choices,): an index into `action_names`. The choices of one state have different actions."""
+    weights: Weights
+    discount: Fraction | None
+    """γ, or `None` under `accumulate min`."""
+    initial: Ints
+    final: Mask
+    labels: Mapping[str, Mask] = field(default_factory=dict)
+    probability: Numbers | None = None
+    """(edges,), summing to exactly 1 in each choice. `None` if an action has several outcomes and no probabilities."""
+
+    @cached_property
+    def digraph(self) -> Digraph:
+        return Digraph(self.graph.states, self.graph.source, self.graph.target)
+
+    @cached_property
+    def reachable(self) -> Mask:
+        return self.digraph.reachable(marked(self.initial, self.graph.states))
+
+    def action_name(self, choice: int) -> str:
+        return self.action_names[self.action[choice]]
+
+    def transition(self, edge: int) -> tuple[str, str, str]:
+        """The names of an edge's source, action and target."""
+        graph, names = self.graph, self.state_names
+        return names[graph.source[edge]], self.action_name(graph.edge_choice[edge]), names[graph.target[edge]]

@@ -1,0 +1,83 @@
+"""Arrays of exact rationals that cost little more than arrays of floats."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache, cached_property
+
+import numpy as np
+
+from dautool.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """Element i is entry `index[i]` of a table. The table's exact values are made only when they are asked for.
+
+    INVARIANT: `nearest[k]` is `entry(k)` correctly rounded, so floats that differ order their exact values. Two
+    entries may be equal. An entry that is +∞, the neutral weight under `min`, has no exact value.
+    """
+
+    index: Ints
+    nearest: Floats
+    entry: Callable[[int], Fraction]
+
+    @classmethod
+    def of(cls, table: Sequence[Fraction | None], index: Ints | None = None) -> Numbers:
+        """From a table of exact values, in which `None` is +∞. Without an index, the table itself."""
+        nearest = np.array([np.inf if value is None else float(value) for value in table], dtype=float)
+        return cls(np.arange(len(table)) if index is None else index, nearest, _Table(table))
+
+    @classmethod
+    def of_floats(cls, floats: Floats) -> Numbers:
+        """Floats, taken as exact."""
+        return cls(np.arange(len(floats)), floats, _Table(floats))
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, i: int) -> Fraction:
+        return self.entry(int(self.index[i]))
+
+    @cached_property
+    def floats(self) -> Floats:
+        return self.nearest[self.index]
+
+    def take(self, elements: Ints) -> Numbers:
+        return Numbers(self.index[elements], self.nearest, self.entry)
+
+
+@dataclass(frozen=True)
+class _Table:
+    values: Sequence[Fraction | None] | Floats
+
+    def __call__(self, k: int) -> Fraction:
+        value = self.values[k]
+        if value is None:
+            raise OverflowError("+∞ has no exact value")
+        return Fraction(value)
+
+
+def rounded(estimate: float) -> Fraction:
+    """A learned estimate as the exact number that is checked: nine significant digits."""
+    return Fraction(f"{estimate:.9g}")
+
+
+@cache
+def _decimal_places(denominator: int) -> int | None:
+    places = denominator.bit_length()
+    return None if 10**places % denominator else places
+
+
+def number_text(value: Fraction) -> str:
+    """The exact value in the language's syntax: a decimal where one is exact, or else a quotient."""
+    if value.denominator == 1:
+        return str(value.numerator)
+    places = _decimal_places(value.denominator)
+    if places is None:
+        return f"{value.numerator}/{value.denominator}"
+    digits = Decimal(f"{value.numerator * 10**places // value.denominator}e-{places}")
+    return f"{digits:f}".rstrip("0")

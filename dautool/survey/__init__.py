@@ -1,0 +1,1 @@
+"""Answers to pairwise comparisons, and the files that hold them."""

@@ -1,0 +1,56 @@
+"""Answers to pairwise comparisons, whatever layout they came in."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+import numpy as np
+
+from dautool.arrays import Floats, Ints
+from dautool.source import Source, Span
+
+
+@dataclass(frozen=True)
+class Item:
+    """One thing that was compared: a trace's name or steps, or else each weight's coefficient."""
+
+    name: str
+    span: Span | None = None
+    """Where it is first mentioned."""
+    features: tuple[tuple[str, Fraction], ...] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Row i says that `count[i]` people compared the different items `left[i]` and `right[i]` in the same way."""
+
+    items: tuple[Item, ...]
+    left: Ints
+    right: Ints
+    outcome: Floats
+    """The share of each answer that goes to the left item: 1, 0, or 0.5 for a tie."""
+    count: Floats
+    respondent: Ints
+    """An index into `respondents`, or -1 where it is not known who answered."""
+    respondents: tuple[str, ...] = ()
+    sources: tuple[Source, ...] = ()
+    place: Ints | None = None
+    """(rows, 2): an index into `sources` and a line number. `None` for answers made in memory."""
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The sheet's other columns, row by row, under their headers in lower case."""
+
+    @classmethod
+    def of_wins(cls, names: Sequence[str], winner: Ints, loser: Ints, count: Floats | None = None) -> Answers:
+        """Anonymous answers, each for `winner[i]` over `loser[i]`."""
+        ones = np.ones(len(winner))
+        items = tuple(Item(name) for name in names)
+        return cls(items, winner, loser, ones, ones if count is None else count, np.full(len(winner), -1))
+
+    def __len__(self) -> int:
+        return len(self.left)
+
+    def span(self, row: int) -> Span | None:
+        """The line that a row came from."""
+        return None if self.place is None else self.sources[self.place[row, 0]].line(int(self.place[row, 1]))
