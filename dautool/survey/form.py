@@ -1,0 +1,129 @@
+"""The export of an online form: one row for each respondent, and one column for each question."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from dautool.diagnostics import listed
+from dautool.survey.answers import Answers
+from dautool.survey.collect import FAULTY, SHARE, Collector, Rows
+from dautool.survey.pairs import other_columns, read_counts, report_choice
+from dautool.survey.roles import Choice, Roles
+from dautool.survey.sheet import Header, Sheet, first_rows
+
+Pair = tuple[str, str]
+
+_VERSUS = re.compile(r"\s(?:vs\.?|versus)\s|_vs_", re.IGNORECASE)
+_TAG = re.compile(r"[\[(]([^\[\]()]*)[\])]")
+_NUMBERING = re.compile(r"^.*[:?]\s+|^q?[0-9]+[.)]\s+", re.IGNORECASE | re.DOTALL)
+_COPY = re.compile(r"\.[0-9]+$")
+_GLIMPSE = 20
+
+
+def question_header(number: int, left: str, right: str, left_words: str, right_words: str) -> str:
+    """The text of a question, which carries the two names to the form's export."""
+    return f"{number}. Which is better? Left: {left_words} Right: {right_words} [{left} vs {right}]"
+
+
+def pair_in(text: str, names: Collection[str]) -> Pair | None:
+    """The two items that a header names: `a vs b`, alone or in brackets, or else two of the known traces."""
+    bare = _NUMBERING.sub("", text).rstrip("?")
+    for candidate in [*reversed(_TAG.findall(text)), bare]:
+        if len(parts := [part.strip() for part in _VERSUS.split(candidate)]) == 2 and all(parts):
+            if parts[1] not in names and _COPY.sub("", parts[1]) in names:  # pandas numbers repeated headers
+                parts[1] = _COPY.sub("", parts[1])
+            if candidate is not bare or not names or all(part in names for part in parts):
+                return parts[0], parts[1]
+    mentioned = [word for word in dict.fromkeys(re.findall(r"\w+", bare)) if word in names]
+    if len(mentioned) == 2 and re.search(r"\s(?:or|vs\.?|versus)\s", bare, re.IGNORECASE):
+        return mentioned[0], mentioned[1]
+    parts = _VERSUS.split(bare)
+    return (parts[0].strip(), parts[1].strip()) if len(parts) == 2 else None
+
+
+def names_questions(header: Header, names: Collection[str]) -> bool:
+    """Whether this is a form's header. A title that says `a vs b` is told from one by standing alone in its row."""
+    return sum(map(bool, header.cells)) > 1 and any(pair_in(cell, names) for cell in header.cells)
+
+
+def answers_name_traces(header: Header, names: Collection[str]) -> bool:
+    """Whether this could be a form whose headers do not name the traces, but whose cells do."""
+    if not names or sum(map(bool, header.cells)) < 2 or any(cell in names for cell in header.cells):
+        return False
+    questions = [column for column, key in enumerate(header.keys) if re.match(r"(?:q|question)[ _]?[0-9]|.*\?", key)]
+    return any(row[c] in names for row in first_rows(header, _GLIMPSE) for c in questions if c < len(row))
+
+
+def read_form(sheet: Sheet, roles: Roles, collector: Collector) -> Answers:
+    """Each row is one respondent, unless a `respondent` column says otherwise."""
+    if len(sheet) and sheet.rows[0][0].startswith('{"ImportId"'):
+        sheet.faults.log.note("skipped-rows", "skipped the row of Qualtrics import ids", sheet.row_span(0))
+        sheet = sheet.only(range(1, len(sheet)))
+    respondent, count = roles.column("respondent"), roles.column("count")
+    questions = _questions(sheet, collector.names, {respondent, count})
+    items = [[collector.item(name, sheet.header.span(column)) for name in pair] for column, pair in questions.items()]
+    left, right = np.tile(np.array(items, dtype=np.intp).reshape(-1, 2), (len(sheet), 1)).T
+    outcome = np.array([_outcomes(sheet, column, pair, roles) for column, pair in questions.items()], dtype=float)
+    outcome = outcome.reshape(len(questions), len(sheet)).T
+    origin = np.repeat(np.arange(len(sheet)), len(questions))
+    counts = read_counts(sheet, roles, np.asarray((outcome >= 0).any(axis=1)))
+    rows = Rows(left, right, outcome.ravel(), counts[origin], np.array(sheet.lines, dtype=np.intp)[origin])
+    given = [""] * len(sheet) if respondent is None else sheet.column(respondent)
+    people = [name or f"{sheet.header.source.name}:{line}" for name, line in zip(given, sheet.lines, strict=True)]
+    each = origin.tolist()
+    columns = {key: [cells[row] for row in each] for key, cells in other_columns(sheet, {*questions, count}).items()}
+    return collector.answers(rows, [people[row] for row in each], columns)
+
+
+def _questions(sheet: Sheet, names: Collection[str], reserved: Collection[int | None]) -> dict[int, Pair]:
+    """The pair of each question's column: from its header, or else from the two traces that its cells name."""
+    header = sheet.header
+    columns = [column for column in range(len(header.cells)) if column not in reserved]
+    questions = {column: pair for column in columns if (pair := pair_in(header.cells[column], names))}
+    headed = bool(questions)
+    items = {name for pair in questions.values() for name in pair}
+    for column in columns:
+        if column in questions:
+            continue
+        cells = list(dict.fromkeys(sheet.column(column)))
+        named = [cell for cell in cells if cell in names or cell in items]
+        if not named and not {"left", "right"} & {cell.casefold() for cell in cells}:
+            continue
+        advice = "if it is a question, end its header with its two traces: `[a vs b]`"
+        if headed:
+            message = f"the column `{header.cells[column]}` is ignored, though it seems to hold answers"
+            sheet.faults.log.warning("ignored-columns", message, header.span(column), advice)
+        elif len(named) == 2:
+            questions[column] = named[0], named[1]
+        else:
+            message = (
+                f"cannot tell what `{header.cells[column]}` compares: its cells name {listed(named) or 'no trace'}"
+            )
+            sheet.faults.error("unknown-question", message, header.span(column), advice)
+    return questions
+
+
+def _outcomes(sheet: Sheet, column: int, pair: Pair, roles: Roles) -> list[float]:
+    cells = sheet.column(column)
+    sided = pair_in(sheet.header.cells[column], pair) is not None
+    choices = {cell: _choice(cell, pair, roles, sided) for cell in set(cells)}
+    for row, cell in enumerate(cells):
+        if choices[cell] is None and sided:
+            report_choice(sheet, row, column, cell, pair)
+        elif choices[cell] is None:
+            advice = "name the chosen trace, or end the header with the two traces: `[a vs b]`"
+            sheet.error("unknown-choice", f"unknown choice `{cell}`", row, column, advice)
+    return [FAULTY if (choice := choices[cell]) is None else SHARE[choice] for cell in cells]
+
+
+def _choice(cell: str, pair: Pair, roles: Roles, sided: bool) -> Choice | None:
+    """A form exports an option's whole text, so its label may be followed by `: words`, or end them in brackets."""
+    for label in (cell, cell.partition(":")[0].strip() or cell, *_TAG.findall(cell)[-1:]):
+        if label in pair:
+            return "left" if label == pair[0] else "right"
+        if (label or not cell) and (word := roles.choice(label)) is not None:
+            return word if sided or word in ("tie", "skip") else None
+    return None

@@ -1,0 +1,98 @@
+"""The response matrix: names along the first row and column, and in cell (i, j) the answers for i over j."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from dautool.arrays import Floats
+from dautool.diagnostics import closest
+from dautool.survey.answers import Answers
+from dautool.survey.collect import Collector, Rows
+from dautool.survey.numbers import is_number, read_numbers
+from dautool.survey.sheet import Header, Sheet, first_rows
+
+_NO_ANSWERS = frozenset(["", "-", "--", "–", "—", "x", "na", "n/a", "nan", "."])
+_GLIMPSE = 5
+
+
+def matrix_header(header: Header) -> Header | None:
+    """The header with a cell for its corner, if the rows below start with its names and go on with numbers."""
+    if len(set(header.cells) - {""}) < 2 or not (rows := first_rows(header, _GLIMPSE)):
+        return None
+    label = _label_column(rows[0])
+    labels = [row[label] for row in rows if len(row) > label]
+    if len(rows[0]) == len(header.cells) + 1 and header.cells[0] in labels and all(header.cells):
+        header = replace(header, cells=["", *header.cells], missing=1)  # R writes no corner
+    names = set(header.cells[label + 1 :]) - {""}
+    cells = [cell for row in rows for cell in row[label + 1 : label + 50]]
+    numeric = sum(is_number(cell) or cell.casefold() in _NO_ANSWERS for cell in cells)
+    named = sum(name in names for name in labels)
+    return header if len(names) > 1 and 2 * named >= len(rows) and 4 * numeric >= 3 * len(cells) > 0 else None
+
+
+def read_matrix(sheet: Sheet, collector: Collector) -> Answers:
+    """The rows may come in another order than the columns, but every name needs one of each."""
+    header = sheet.header
+    label = _label_column(list(sheet.rows[0])) if len(sheet) else 0
+    columns = _named_columns(sheet, label)
+    rows = _named_rows(sheet, label, columns)
+    for name, column in columns.items():
+        if name not in rows:
+            sheet.faults.error(
+                "matrix-not-square",
+                f"the column `{name}` has no row",
+                header.span(column),
+                "add the row, or remove the column",
+            )
+    names = [name for name in columns if name in rows]
+    sheet = sheet.only([rows[name] for name in names])
+    cells = read_numbers(sheet, [columns[name] for name in names], counts=True, blanks=_NO_ANSWERS)
+    counts = np.array([[float(cell or 0) for cell in column] for column in cells]).reshape(len(names), len(names)).T
+    if _ends_in_totals(counts):
+        message = f"the row and column `{names[-1]}` hold the sums of the others, and are skipped"
+        sheet.faults.log.warning("matrix-totals", message, sheet.row_span(len(names) - 1), "remove them")
+        names, counts = names[:-1], counts[:-1, :-1]
+    items = np.array([collector.item(name, header.span(columns[name])) for name in names], dtype=np.intp)
+    winner, loser = np.nonzero(counts)
+    lines = np.array(sheet.lines, dtype=np.intp)[winner]
+    return collector.answers(Rows(items[winner], items[loser], np.ones(len(winner)), counts[winner, loser], lines))
+
+
+def _label_column(row: list[str]) -> int:
+    return next((column for column, cell in enumerate(row) if cell.strip()), 0)
+
+
+def _named_columns(sheet: Sheet, label: int) -> dict[str, int]:
+    columns: dict[str, int] = {}
+    for column, name in list(enumerate(sheet.header.cells))[label + 1 :]:
+        if name in columns:
+            sheet.faults.error("duplicate-column", f"two columns are called `{name}`", sheet.header.span(column))
+        elif name:
+            columns[name] = column
+        elif any(sheet.column(column)):
+            sheet.faults.error("matrix-not-square", "this column has counts but no name", sheet.header.span(column))
+    return columns
+
+
+def _named_rows(sheet: Sheet, label: int, columns: dict[str, int]) -> dict[str, int]:
+    rows: dict[str, int] = {}
+    for row, name in enumerate(sheet.column(label)):
+        if name in rows:
+            sheet.error("matrix-not-square", f"`{name}` has two rows", row, label)
+        elif name in columns:
+            rows[name] = row
+        else:
+            match = closest(name, columns)
+            advice = "add the column, or remove the row" if match is None else f"did you mean `{match}`?"
+            sheet.error("matrix-not-square", f"the row `{name}` has no column", row, label, advice)
+    return rows
+
+
+def _ends_in_totals(counts: Floats) -> bool:
+    if len(counts) < 3 or not (inner := counts[:-1, :-1]).any():
+        return False
+    sums = np.array_equal(inner.sum(1), counts[:-1, -1]) and np.array_equal(inner.sum(0), counts[-1, :-1])
+    # Three items can have such counts by chance, so there the corner must hold the grand total.
+    return bool(sums and (counts[-1, -1] == inner.sum() or (counts[-1, -1] == 0 and len(counts) > 3)))

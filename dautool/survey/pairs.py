@@ -1,0 +1,156 @@
+"""The layouts with one comparison in each row: by outcome, as asked, and by features."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from dautool.arrays import Floats, Ints, Mask
+from dautool.diagnostics import closest, error, listed
+from dautool.model.numbers import number_text
+from dautool.survey.answers import Answers, Item
+from dautool.survey.collect import FAULTY, SHARE, SKIPPED, Collector, Rows
+from dautool.survey.numbers import is_number, read_numbers
+from dautool.survey.roles import Roles
+from dautool.survey.sheet import Sheet, folded
+
+
+def read_outcomes(sheet: Sheet, roles: Roles, collector: Collector) -> Answers:
+    """`winner, loser`. A row with neither is a skipped question."""
+    winner, loser = roles.required("winner"), roles.required("loser")
+    filled = np.array(
+        [bool(a or b) for a, b in zip(sheet.column(winner), sheet.column(loser), strict=True)], dtype=bool
+    )
+    sides = collector.sides(sheet, winner, loser, filled)
+    return _answers(sheet, roles, collector, sides, np.where(filled, 1.0, SKIPPED), {winner, loser})
+
+
+def read_questions(sheet: Sheet, roles: Roles, collector: Collector) -> Answers:
+    """`left, right, choice`."""
+    left, right, choice = (roles.required(role) for role in ("left", "right", "choice"))
+    outcome = read_choices(sheet, choice, roles, collector, sheet.column(left), sheet.column(right))
+    sides = collector.sides(sheet, left, right, outcome != SKIPPED)
+    return _answers(sheet, roles, collector, sides, outcome, {left, right, choice})
+
+
+def read_features(sheet: Sheet, roles: Roles, collector: Collector, weights: Collection[str] | None) -> Answers:
+    """`choice`, and `left_w, right_w` for each weight w. Sides with equal coefficients are one item."""
+    choice, unnamed = roles.required("choice"), [""] * len(sheet)
+    names = [unnamed if (c := roles.column(side)) is None else sheet.column(c) for side in ("left", "right")]
+    outcome = read_choices(sheet, choice, roles, collector, *names)
+    answered = np.flatnonzero(outcome != SKIPPED).tolist()
+    filled = sheet.only(answered)
+    features = _feature_columns(filled, roles, weights)
+    columns = [pair[side] for side in (0, 1) for pair in features.values()]
+    by_weight = [read_numbers(filled, pair) for pair in features.values()]
+    sides = np.full((2, len(sheet)), -1)
+    for side in (0, 1):
+        texts = zip(*(filled.column(pair[side]) for pair in features.values()), strict=True)
+        known: dict[tuple[str, ...], int] = {}
+        for row, key in enumerate(texts):
+            if key not in known:
+                values = [pair[side][row] for pair in by_weight]
+                coefficients = tuple((w, v) for w, v in zip(features, values, strict=True) if v is not None)
+                item = Item(_side_name(coefficients), filled.span(row, columns[side * len(features)]), coefficients)
+                known[key] = collector.add(item) if len(coefficients) == len(features) else -1
+            sides[side, answered[row]] = known[key]
+    return _answers(sheet, roles, collector, (sides[0], sides[1]), outcome, {choice, *columns})
+
+
+def read_choices(
+    sheet: Sheet, column: int, roles: Roles, collector: Collector, left: Sequence[str], right: Sequence[str]
+) -> Floats:
+    """Each row's share for its left item. The name of one of the row's two items wins over a choice word."""
+    cells = sheet.column(column)
+    words = {cell: roles.choice(cell) for cell in set(cells)}
+    clashing = {cell for cell in words if roles.own_word(cell) in ("left", "right", "tie")}
+    outcome = []
+    for row, (cell, a, b) in enumerate(zip(cells, left, right, strict=True)):
+        word = words[cell]
+        if cell and cell in (a, b):
+            if cell in clashing and word != ("left" if cell == a else "right"):
+                clashing.remove(cell)
+                message = f"`{cell}` is read as the item of that name, not as the word for `{word}`"
+                sheet.faults.log.warning(
+                    "choice-is-name", message, sheet.span(row, column), "rename the item if the word is meant"
+                )
+            word = "left" if cell == a else "right"
+        elif word is None and (name := collector.spelling(cell)) in (collector.spelling(a), collector.spelling(b)):
+            word = "left" if name == collector.spelling(a) else "right"
+        if word is None:
+            report_choice(sheet, row, column, cell, [name for name in (a, b) if name])
+        outcome.append(FAULTY if word is None else SHARE[word])
+    return np.array(outcome, dtype=float)
+
+
+def report_choice(sheet: Sheet, row: int, column: int, cell: str, names: Sequence[str]) -> None:
+    if sheet.faults.admits():
+        choices = ["left", "right", "tie", *names]
+        match = closest(cell, choices)
+        advice = (
+            f"a choice here is one of {listed(choices)}; map other words, as in `with left = 1, right = 2, skip = NA`"
+        )
+        advice = advice if match is None else f"did you mean `{match}`?"
+        sheet.faults.log.error("unknown-choice", f"unknown choice `{cell}`", sheet.span(row, column), advice)
+
+
+def read_counts(sheet: Sheet, roles: Roles, answered: Mask) -> Floats:
+    """The `count` column, or 1 for each row. A row with no answer needs no count."""
+    counts = np.ones(len(sheet))
+    if (column := roles.column("count")) is not None:
+        rows = [row for row, cell in enumerate(sheet.column(column)) if cell or answered[row]]
+        (values,) = read_numbers(sheet.only(rows), [column], counts=True)
+        counts[rows] = [0.0 if value is None else value.numerator / value.denominator for value in values]
+    return counts
+
+
+def other_columns(sheet: Sheet, used: Collection[int | None]) -> dict[str, list[str]]:
+    return {key: sheet.column(column) for column, key in enumerate(sheet.header.keys) if key and column not in used}
+
+
+def _answers(
+    sheet: Sheet, roles: Roles, collector: Collector, sides: tuple[Ints, Ints], outcome: Floats, used: Collection[int]
+) -> Answers:
+    rows = Rows(*sides, outcome, read_counts(sheet, roles, outcome >= 0), np.array(sheet.lines, dtype=np.intp))
+    respondent = roles.column("respondent")
+    people = None if respondent is None else sheet.column(respondent)
+    return collector.answers(rows, people, other_columns(sheet, {*used, roles.column("count")}))
+
+
+def _side_name(coefficients: Sequence[tuple[str, Fraction]]) -> str:
+    return ", ".join(f"{weight}={number_text(value)}" for weight, value in coefficients)
+
+
+def _feature_columns(sheet: Sheet, roles: Roles, weights: Collection[str] | None) -> dict[str, tuple[int, int]]:
+    """The left and right column of each weight. Without a model, each pair of columns with a number is a weight."""
+    found: dict[str, tuple[int, int]] = {}
+    ignored = []
+    for name, sides in roles.features().items():
+        columns = [roles.required(f"{side}_{name}") for side in sides]
+        if weights is None:
+            numeric = any(is_number(cell) for column in columns for cell in set(sheet.column(column)))
+            weight = name if numeric or not len(sheet) else None
+        else:
+            weight = name if name in weights else next((w for w in weights if folded(w) == folded(name)), None)
+        if weight is None:
+            ignored.append((name, columns[0]))
+        elif len(sides) == 2:
+            found[weight] = columns[0], columns[1]
+        else:
+            message = f"the column `{sides[0]}_{name}` has no `{'right' if sides == ('left',) else 'left'}_{name}`"
+            raise error("unpaired-column", message, sheet.header.span(columns[0]), "add it, or rename this one")
+    for name, column in ignored:
+        match = closest(name, [w for w in weights or () if w not in found])
+        reason = "they hold no numbers" if weights is None else "the model has no such weight"
+        advice = None if match is None else f"did you mean `{match}`?"
+        sheet.faults.log.warning(
+            "ignored-columns", f"the columns of `{name}` are ignored: {reason}", sheet.header.span(column), advice
+        )
+    if not found:
+        advice = "add the columns `left_w` and `right_w` for a weight w, or `left` and `right` for two traces"
+        raise error(
+            "unknown-layout", "no columns say what was compared", sheet.header.source.line(sheet.header.line), advice
+        )
+    return found

@@ -1,0 +1,156 @@
+"""Reading a comparisons file, in whichever layout it has, and a traces file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from dautool.diagnostics import InputError, Log, closest, error, listed
+from dautool.files import StrPath, read_source
+from dautool.source import Source, Span
+from dautool.survey.answers import Answers
+from dautool.survey.collect import Collector
+from dautool.survey.filters import filtered
+from dautool.survey.form import answers_name_traces, names_questions, read_form
+from dautool.survey.matrix import matrix_header, read_matrix
+from dautool.survey.options import Condition, Setting
+from dautool.survey.pairs import read_features, read_outcomes, read_questions
+from dautool.survey.preflib import is_preflib, read_preflib
+from dautool.survey.roles import Roles, check_settings
+from dautool.survey.sheet import Faults, Header, Sheet, folded, possible_headers, read_sheet
+
+_Reader = Callable[[Sheet, Roles, Collector], Answers]
+
+
+class TraceRow(NamedTuple):
+    name: str
+    span: Span
+    steps: str
+    steps_span: Span
+
+
+def read_comparisons(
+    path: StrPath,
+    log: Log,
+    named_at: Span | None = None,
+    mapping: Sequence[Setting] = (),
+    where: Sequence[Condition] = (),
+    names: Collection[str] = (),
+    weights: Collection[str] | None = None,
+) -> Answers:
+    """The answers in a file's sound rows. Each bad row logs an error; a file that cannot be used at all raises one.
+
+    `names` and `weights` are the model's traces and weights, and `weights` is `None` if there is no model.
+    """
+    source = read_source(path, named_at)
+    check_settings(mapping)
+    faults = Faults(source, log)
+    collector = Collector(faults, names)
+    if is_preflib(source):
+        _refuse_options("PrefLib file", mapping, where)
+        answers = read_preflib(source, collector)
+    else:
+        answers = _read_table(source, collector, mapping, where, weights)
+    faults.close()
+    if not len(answers) and not faults.count:
+        log.warning("no-answers-in-file", f"`{source.name}` holds no answers", named_at or source.line(1))
+    return answers
+
+
+def read_traces(path: StrPath, log: Log, named_at: Span | None = None) -> list[TraceRow]:
+    """The rows of a file with the columns `name` and `steps`."""
+    source = read_source(path, named_at)
+    headers = possible_headers(source)
+    header = next((header for header in headers if {"name", "steps"} <= set(header.keys)), None)
+    if header is None:
+        raise _no_header(source, headers, [("name", "steps")], "its header needs the columns `name` and `steps`")
+    faults = Faults(source, log)
+    sheet, roles = read_sheet(header, faults), Roles(header, ())
+    name, steps = roles.required("name"), roles.required("steps")
+    rows = []
+    for row, cells in enumerate(zip(sheet.column(name), sheet.column(steps), strict=True)):
+        if all(cells):
+            rows.append(TraceRow(cells[0], sheet.span(row, name), cells[1], sheet.span(row, steps)))
+        else:
+            column = steps if cells[0] else name
+            sheet.error("missing-cell", f"this row has no `{header.cells[column]}`", row, column)
+    faults.close()
+    return rows
+
+
+def _read_table(
+    source: Source,
+    collector: Collector,
+    mapping: Sequence[Setting],
+    where: Sequence[Condition],
+    weights: Collection[str] | None,
+) -> Answers:
+    """Tries the layouts from the most definite to the least, each on every line that could be the header."""
+    headers = possible_headers(source)
+
+    def read(header: Header, reader: _Reader) -> Answers:
+        roles = Roles(header, mapping)
+        roles.check()
+        return reader(filtered(read_sheet(header, collector.faults), roles, where), roles, collector)
+
+    for header in headers:
+        if reader := _pair_reader(Roles(header, mapping), collector.names, weights):
+            return read(header, reader)
+    for header in headers:
+        if matrix := matrix_header(header):
+            _refuse_options("response matrix", mapping, where)
+            return read_matrix(read_sheet(matrix, collector.faults), collector)
+    for is_form in (names_questions, answers_name_traces):
+        if forms := [header for header in headers if is_form(header, collector.names)]:
+            return read(max(forms, key=lambda header: sum(map(bool, header.cells))), read_form)
+    if headers:
+        Roles(_likeliest(headers, [setting.value for setting in mapping]), mapping).check()
+    advice = (
+        "its header needs `winner` and `loser`, or `left`, `right` and `choice`, separated by commas, semicolons or"
+        " tabs; name other headers, as in `with winner = better, loser = worse`"
+    )
+    raise _no_header(source, headers, [("winner", "loser"), ("left", "right", "choice")], advice)
+
+
+def _pair_reader(roles: Roles, names: Collection[str], weights: Collection[str] | None) -> _Reader | None:
+    features = [folded(name) for name, sides in roles.features().items() if len(sides) == 2]
+    # Where the model has these weights and no traces, `left` and `right` can only be labels.
+    only_features = not names and any(folded(weight) in features for weight in weights or ())
+    outcomes = roles.has("winner", "loser")
+    if outcomes and {"winner", "loser"} & set(roles.renamed):
+        return read_outcomes
+    if roles.has("left", "right", "choice") and not only_features:
+        return read_questions
+    if outcomes:
+        return read_outcomes
+    return partial(read_features, weights=weights) if roles.has("choice") and features else None
+
+
+def _refuse_options(layout: str, mapping: Sequence[Setting], where: Sequence[Condition]) -> None:
+    if mapping or where:
+        message = f"a {layout} has no columns for `{'with' if mapping else 'where'}`"
+        raise error("bad-filter", message, mapping[0].span if mapping else where[0].span)
+
+
+def _likeliest(headers: Sequence[Header], words: Sequence[str]) -> Header:
+    wanted = {folded(word) for word in words}
+    return max(headers, key=lambda header: (len(wanted & set(header.keys)), sum(map(bool, header.cells))))
+
+
+def _no_header(source: Source, headers: Sequence[Header], layouts: Sequence[Sequence[str]], advice: str) -> InputError:
+    """Says which columns the nearest layout lacks."""
+    if not headers:
+        message = f"`{source.name}` {'has no header' if source.text.strip() else 'is empty'}"
+        return error("unknown-layout", message, source.line(1), advice)
+    header = _likeliest(headers, [column for layout in layouts for column in layout])
+    layout = max(layouts, key=lambda columns: len(set(columns) & set(header.keys)))
+    missing = [column for column in layout if column not in header.keys]
+    cells = [cell for cell in header.cells if cell]
+    if len(missing) == len(layout):
+        message = f"cannot tell the layout of `{source.name}` from the columns {listed(cells)}"
+    else:
+        message = f"`{source.name}` has no column {listed(missing)}"
+        if match := closest(missing[0], [cell for cell in cells if folded(cell) not in layout]):
+            advice = f"if `{match}` is meant, rename it to `{missing[0]}`; {advice}"
+    return error("unknown-layout", message, source.line(header.line), advice)

@@ -1,0 +1,107 @@
+"""`with`: which column plays which role, and which word stands for which choice."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from dautool.diagnostics import error, listed, unknown_name
+from dautool.survey.numbers import same_cell
+from dautool.survey.options import Setting
+from dautool.survey.sheet import Header, folded
+
+Choice = Literal["left", "right", "tie", "skip"]
+
+_COLUMNS = ("winner", "loser", "left", "right", "choice", "count", "respondent")
+_WORDS: dict[str, Choice] = {"left": "left", "right": "right", "tie": "tie", "skip": "skip"}
+_FEATURE = re.compile(r"(left|right)_(.+)", re.IGNORECASE | re.DOTALL)
+
+
+def check_settings(settings: Sequence[Setting]) -> None:
+    """Refuse a key that means nothing, before it is taken for a fault of the sheet."""
+    keys = list(dict.fromkeys([*_COLUMNS, *_WORDS]))
+    for setting in settings:
+        if folded(setting.key) not in keys and not _FEATURE.fullmatch(setting.key):
+            advice = f"`with` can set {listed(keys, 12)}, and `left_w` and `right_w` for a weight w"
+            raise unknown_name("unknown-setting", "setting", setting.key, keys, setting.span, advice)
+
+
+class Roles:
+    """A header under the user's settings.
+
+    `left = x` names a column if the sheet has a column x and none called `left`. Otherwise x is a choice word.
+    """
+
+    def __init__(self, header: Header, settings: Sequence[Setting]) -> None:
+        self.header = header
+        self.renamed: dict[str, Setting] = {}
+        self.words: list[Setting] = []
+        self._settings = settings
+        for setting in settings:
+            key = folded(setting.key)
+            names_column = folded(setting.value) in header.keys and key not in header.keys and key not in self.renamed
+            if key not in _WORDS or (key in _COLUMNS and names_column):
+                self.renamed[key] = setting
+            else:
+                self.words.append(setting)
+
+    def has(self, *roles: str) -> bool:
+        return all(self._key(role) in self.header.keys for role in roles)
+
+    def column(self, role: str) -> int | None:
+        return self.header.find(self._key(role))
+
+    def required(self, role: str) -> int:
+        column = self.column(role)
+        assert column is not None  # the layout was recognised by this column
+        return column
+
+    def features(self) -> dict[str, tuple[str, ...]]:
+        """For each w of a `left_w` or `right_w` column, as first spelt, the sides that have one."""
+        spelt: dict[str, str] = {}
+        taken = {folded(setting.value) for setting in self.renamed.values()}
+        headers = [cell for cell in self.header.cells if folded(cell) not in taken]
+        for text in [*(setting.key for setting in self.renamed.values()), *headers]:
+            if match := _FEATURE.fullmatch(text):
+                spelt.setdefault(folded(match[2]), match[2])
+        return {w: tuple(side for side in ("left", "right") if self.has(f"{side}_{w}")) for w in spelt.values()}
+
+    def choice(self, cell: str) -> Choice | None:
+        """What a cell says as a choice word. An empty one skips the question."""
+        if (own := self.own_word(cell)) is not None:
+            return own
+        key = folded(cell)
+        if not key:
+            return "skip"
+        return next((_WORDS[word] for word in ("left", "right", "tie") if key in (word, self._key(word))), None)
+
+    def own_word(self, cell: str) -> Choice | None:
+        """What a cell says under the user's settings alone."""
+        for setting in self.words:
+            if folded(cell) == folded(setting.value) or same_cell(cell, setting.value):
+                return _WORDS[folded(setting.key)]
+        return None
+
+    def check(self) -> None:
+        """Refuse settings that name a missing column, or that contradict each other."""
+        headers = [cell for cell in self.header.cells if cell]
+        for setting in self._settings:
+            key = folded(setting.key)
+            if setting in self.words:
+                if self.own_word(setting.value) != key:
+                    raise error("conflicting-settings", f"`{setting.value}` stands for two choices", setting.span)
+            elif folded(setting.value) not in self.header.keys:
+                advice = f"the sheet has {listed(headers, 12)}"
+                raise unknown_name("unknown-column", "column", setting.value, headers, setting.span, advice)
+            elif folded(setting.value) != self._key(key):
+                raise error("conflicting-settings", f"`{key}` is given two columns", setting.span)
+            elif any(other != key and self._key(other) == self._key(key) for other in (*_COLUMNS, *self.renamed)):
+                raise error("conflicting-settings", f"the column `{setting.value}` is given two roles", setting.span)
+
+    def _key(self, role: str) -> str:
+        """The header that plays a role; a line break, which is no header, if its own name went to another role."""
+        role = folded(role)
+        if role in self.renamed:
+            return folded(self.renamed[role].value)
+        return "\n" if any(folded(setting.value) == role for setting in self.renamed.values()) else role
