@@ -1,0 +1,173 @@
+"""Calls that really end at their deadline, because they run in a process that is then killed.
+
+z3 can ignore its own timeout for minutes. The child is a fresh interpreter that runs this file, so it needs no fork,
+never imports the caller's main script, and can be started from a daemonic worker. It ends itself when its standard
+input closes, so it cannot outlive a parent that was killed.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import IO, Any, TypeVar
+
+T = TypeVar("T")
+
+_LONGEST_WAIT = 0.2
+"""Seconds. On Windows, Ctrl-C is only noticed between waits."""
+
+
+class Unfinished(Exception):
+    """The call gave no result. The message says why: the deadline passed, or its process died."""
+
+
+class Worker:
+    """A child process for several calls, to be used in a `with` block. It starts at the first call.
+
+    Functions must be importable by name. Their arguments, results and exceptions must survive `pickle`.
+    """
+
+    def __init__(self) -> None:
+        self._child: _Child | None = None
+
+    def __enter__(self) -> Worker:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        child, self._child = self._child, None
+        if child is not None:
+            child.kill()
+
+    def call(self, seconds: float, function: Callable[..., T], *args: object) -> T:
+        """`function(*args)`, or `Unfinished` after `seconds` of wall time."""
+        results: list[T] = list(self._run(seconds, function, args, False))
+        return results[0]
+
+    def stream(self, seconds: float, function: Callable[..., Iterable[T]], *args: object) -> Iterator[T]:
+        """What the generator `function(*args)` yields in time, and then `Unfinished` if it has not ended."""
+        return self._run(seconds, function, args, True)
+
+    def _run(self, seconds: float, function: object, args: object, streaming: bool) -> Iterator[Any]:
+        end = time.monotonic() + seconds
+        request = pickle.dumps(pickle.dumps((function, args, streaming)))
+        child = self._child = self._child or _Child()
+        kind = ""
+        try:
+            child.requests.put(request)
+            while True:
+                kind, value = child.receive(end)
+                if kind == "raised":
+                    raise value
+                if kind == "ended":
+                    return
+                yield value
+        finally:
+            if (child.late or kind not in ("raised", "ended")) and self._child is child:
+                self.close()
+
+
+def call_within(seconds: float, function: Callable[..., T], *args: object) -> T:
+    """One call in a process of its own. See `Worker.call`."""
+    with Worker() as worker:
+        return worker.call(seconds, function, *args)
+
+
+class _Child:
+    """The parent's end. Threads do the reading and writing, either of which could block past the deadline."""
+
+    def __init__(self) -> None:
+        self.requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self.late = False
+        self.requests.put(pickle.dumps(sys.path))
+        # -P keeps this folder off the child's path. Ctrl-C reaches the child too, so its stderr is dropped.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        threading.Thread(target=self._write, args=(self._process.stdin,), daemon=True).start()
+        threading.Thread(target=_read, args=(self._process.stdout, self._replies.put), daemon=True).start()
+
+    def _write(self, stream: IO[bytes]) -> None:
+        with suppress(OSError), stream:
+            while (request := self.requests.get()) is not None:
+                stream.write(request)
+                stream.flush()
+
+    def receive(self, end: float) -> tuple[str, Any]:
+        while True:
+            left = end - time.monotonic()
+            try:
+                reply = self._replies.get(timeout=min(max(left, 0), _LONGEST_WAIT))
+            except queue.Empty:
+                if left <= 0:
+                    raise Unfinished("the deadline passed") from None
+                continue
+            if reply is None:
+                raise Unfinished("the deadline passed" if left <= 0 else "its process died, perhaps for lack of memory")
+            if left <= 0:
+                self.late = True
+                self._process.kill()  # what it has sent so far is still read
+            kind, value = pickle.loads(reply)
+            return kind, value
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self.requests.put(None)
+
+
+def _read(stream: IO[bytes], deliver: Callable[[bytes | None], object]) -> None:
+    """Delivers each message, and `None` once the other process has gone."""
+    with suppress(OSError, EOFError, pickle.UnpicklingError), stream:
+        while True:
+            deliver(pickle.load(stream))
+    deliver(None)
+
+
+def _serve() -> None:
+    """The child's main loop."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a solver prints must not get into the replies
+    sys.path[:] = pickle.load(sys.stdin.buffer)
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def deliver(request: bytes | None) -> None:
+        if request is None:
+            os._exit(0)
+        requests.put(request)
+
+    def reply(kind: str, value: object = None) -> None:
+        pickle.dump(pickle.dumps((kind, value)), replies)
+        replies.flush()
+
+    threading.Thread(target=_read, args=(sys.stdin.buffer, deliver), daemon=True).start()
+    while True:
+        request = requests.get()
+        try:
+            function, args, streaming = pickle.loads(request)
+            for result in function(*args) if streaming else [function(*args)]:
+                reply("result", result)
+            reply("ended")
+        except MemoryError:
+            return
+        except Exception as fault:
+            fault.add_note(traceback.format_exc())
+            reply("raised", fault)
+
+
+if __name__ == "__main__":
+    try:
+        _serve()
+    finally:
+        os._exit(1)  # a normal exit would wait for the thread that reads standard input
