@@ -1,0 +1,1 @@
+"""Weights from comparisons. Start at `fitting.fit_weights`."""

@@ -1,0 +1,66 @@
+"""The `direct` method: fit the weights to the answers themselves, by P(i over j) = σ((v_i − v_j) / τ)."""
+
+from __future__ import annotations
+
+from functools import cache, partial
+
+import numpy as np
+
+from dautool.diagnostics import Log, counted, error
+from dautool.learn.contrasts import Pairs
+from dautool.learn.design import Design
+from dautool.learn.fit import Fit, NoiseScale
+from dautool.learn.gaps import Gaps, unseen_directions
+from dautool.learn.holdout import cross_validate
+from dautool.learn.posterior import Posterior
+from dautool.learn.problem import Problem
+from dautool.model.weights import Weights
+from dautool.survey.answers import Answers
+
+MOST_UNKNOWNS = 3000
+"""The fit keeps dense matrices with a row and a column for each unknown."""
+MOST_CELLS = 100_000_000
+"""Compared items times unknowns."""
+
+
+def fit_direct(
+    design: Design, weights: Weights, answers: Answers, log: Log | None, seed: int = 0, prior_width: float = 1.0
+) -> Fit:
+    """The posterior mode, and what surrounds it. Without a `log`, the work of finding warnings is saved.
+
+    With no answers at all, this is the prior.
+    """
+    _refuse_too_large(design, weights)
+    pairs = Pairs.of(answers)
+    problem = Problem.of(design, weights, pairs)
+    logistic, mode = problem.with_chosen_prior(prior_width)
+    unseen = unseen_directions(problem)
+    posterior = Posterior.of(problem, logistic, mode, answers, unseen)
+    if log is not None:
+        Gaps(problem, logistic, mode, unseen, weights.unknowns, answers, log).report(design)
+    noise_scale, scale = None, problem.unit
+    if problem.scaled:
+        tau = problem.known_unit / mode.point[-1]
+        noise_scale = NoiseScale(float(tau), float(tau * np.linalg.norm(posterior.root[-1]) / mode.point[-1]))
+        scale = scale / mode.point[-1]
+    return Fit(
+        "direct",
+        problem.region.exact(problem.weights(mode.point), scale),
+        posterior.std_error(seed),
+        draws=partial(posterior.draws, seed=seed),
+        held_out=cache(partial(cross_validate, logistic, mode.point, pairs, answers, seed)),
+        noise_scale=noise_scale,
+        clustered=posterior.clustered,
+    )
+
+
+def _refuse_too_large(design: Design, weights: Weights) -> None:
+    items, unknowns = design.matrix.shape
+    if unknowns > MOST_UNKNOWNS or items * unknowns > MOST_CELLS:
+        raise error(
+            "too-many-unknowns",
+            f"{counted(unknowns, 'unknown')} and {counted(items, 'compared item')} are too many for `direct`",
+            weights.unknowns[-1].span,
+            f"the limits are {MOST_UNKNOWNS:,} unknowns and {MOST_CELLS:,} for the product; "
+            "let transitions share named weights in place of `?`",
+        )

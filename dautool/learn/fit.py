@@ -1,0 +1,55 @@
+"""What a learning method returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+from dautool.arrays import Floats
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """How well each answer is predicted by weights that were fitted without it. Ties are not scored."""
+
+    accuracy: float
+    """The share of answers that went to the side with the greater value. Equal values count as half right."""
+    log_loss: float
+    """The mean of −ln P(answer). Tossing a coin gives ln 2."""
+    folds: int
+    by_respondent: bool
+    """Whether whole respondents were held out, or single answers."""
+
+
+@dataclass(frozen=True)
+class NoiseScale:
+    """The τ of P(i over j) = σ((v_i − v_j) / τ), which is fitted when known weights set the unit."""
+
+    estimate: float
+    std_error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Learned weights. `estimate`, `std_error` and `names` are in the order of the model's unknowns."""
+
+    method: str
+    estimate: tuple[Fraction, ...]
+    """Meets every bound and assumption exactly."""
+    std_error: Floats | None = None
+    draws: Callable[[int], Floats] | None = None
+    """(count, unknowns): posterior draws that meet the constraints. The same count gives the same draws."""
+    held_out: Callable[[], HeldOut | None] | None = None
+    """Refits several times on its first call. Gives `None` if there are too few answers to hold any out."""
+    noise_scale: NoiseScale | None = None
+    clustered: bool = False
+    """Whether the standard errors allow for one person's answers being alike."""
+    remarks: tuple[str, ...] = ()
+    """Lines that the method adds to the detailed text, such as whether a repair is proven best."""
+
+    # `fit_weights` fills in the rest, whatever the method.
+    names: tuple[str, ...] = ()
+    answers: float = 0
+    items: int = 0
+    respondents: int = 0

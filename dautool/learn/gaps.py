@@ -1,0 +1,171 @@
+"""Warnings of what the answers cannot tell, each with the names that it concerns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dautool.arrays import Floats, Mask
+from dautool.diagnostics import Log, counted, listed
+from dautool.learn.contrasts import difference
+from dautool.learn.design import Design
+from dautool.learn.logistic import Logistic, Mode, sigmoid
+from dautool.learn.problem import Problem
+from dautool.model.weights import Unknown
+from dautool.source import Span
+from dautool.survey.answers import Answers
+
+_FEW_RESPONDENTS = 10
+_SEE_SUPPORT = "each spec's support shows whether that leaves its verdict open"
+
+
+def unseen_directions(problem: Problem) -> Floats:
+    """(parameters, directions): an orthonormal basis of the moves that change no compared pair."""
+    pairs = problem.pairs
+    gram = problem.logistic.contrasts.gram(np.sign(pairs.wins + pairs.losses))
+    # Named weights are judged each by its own size. A `?` that is only ever reached after very many steps is unseen.
+    size = np.sqrt(np.maximum(np.diag(gram), 1e-4))
+    strength, directions = np.linalg.eigh(gram / np.outer(size, size))
+    return np.linalg.qr(directions[:, strength < 1e-12 * strength.max(initial=1.0)] / size[:, None])[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """A finished fit, and the log that hears of its gaps."""
+
+    problem: Problem
+    logistic: Logistic
+    mode: Mode
+    unseen: Floats
+    unknowns: Sequence[Unknown]
+    answers: Answers
+    log: Log
+
+    def report(self, design: Design) -> None:
+        self._unidentified()
+        self._unlinked(design)
+        self._one_sided()
+        self._noise_scale()
+        self._binding()
+        self._respondents()
+        if not self.mode.converged:
+            names, span = self._named(self.problem.used)
+            advice = "look for huge counts or coefficients; the weights shown are the best that were found"
+            self.log.warning("not-converged", f"the fit of {names} did not converge", span, advice)
+
+    def _named(self, chosen: Mask) -> tuple[str, Span | None]:
+        unknowns = [self.unknowns[j] for j in np.flatnonzero(chosen)]
+        return listed([unknown.name for unknown in unknowns]), next((unknown.span for unknown in unknowns), None)
+
+    def _unidentified(self) -> None:
+        problem = self.problem
+        moves = problem.loadings @ self.unseen
+        if problem.scaled:  # what moves only together with τ has a warning of its own
+            along = self.unseen[-1]
+            if along @ along > 1e-10:
+                moves -= np.outer(moves @ along, along) / (along @ along)
+        adrift = np.linalg.norm(moves, axis=1) > 1e-4
+        if (unused := adrift & ~problem.used).any():
+            names, span = self._named(unused)
+            advice = f"compare two traces that differ in it; until then it is a guess, and {_SEE_SUPPORT}"
+            self.log.warning("uncompared-weight", f"no compared traces differ in {names}", span, advice)
+        if (confounded := adrift & problem.used).any():
+            names, span = self._named(confounded)
+            message = f"the answers tell only combinations of {names}, not each one"
+            advice = f"the prior splits them, and {_SEE_SUPPORT}; `dautool ask` finds pairs that matter"
+            self.log.warning("confounded-weights", message, span, advice)
+
+    def _unlinked(self, design: Design) -> None:
+        """Groups are harmless if they share weights that fix their levels, as two new items in each question do."""
+        problem, pairs = self.problem, self.problem.pairs
+        anchors = np.unique(pairs.anchor[pairs.first[pairs.answered]])
+        if len(anchors) < 2 or not self.unseen.size:
+            return
+        table = design.matrix[anchors].toarray()
+        gaps = difference(table, table[:1]) @ (problem.unit[:, None] * problem.loadings)
+        adrift = np.linalg.norm(gaps @ self.unseen, axis=1) > 1e-4 * np.linalg.norm(gaps, axis=1)
+        if adrift.any():
+            items, other = self.answers.items, anchors[np.argmax(adrift)]
+            one, two = (
+                listed([items[i].name for i in np.flatnonzero(pairs.anchor == anchor)], 3)
+                for anchor in (anchors[0], other)
+            )
+            message = f"the traces fall into {len(anchors):,} groups that are never compared with each other"
+            advice = "compare a trace of one group with a trace of the other"
+            self.log.warning("uncompared-groups", f"{message}: nothing links {one} to {two}", items[other].span, advice)
+
+    def _one_sided(self) -> None:
+        """Find weights that the answers push on for ever: those that keep moving as the prior is taken away."""
+        logistic, problem, pairs = self.logistic, self.problem, self.problem.pairs
+        unanimous = (pairs.wins == 0) != (pairs.losses == 0)
+        if not unanimous.any() or not self.mode.point.size or self._has_maximum(unanimous):
+            return
+        near = replace(logistic, precision=logistic.precision * 1e-3).mode(self.mode.point).point
+        far = replace(logistic, precision=logistic.precision * 1e-6).mode(near).point
+        logit = np.abs(logistic.logits(far))
+        runaway = unanimous & (logit > 10) & (logit - np.abs(logistic.logits(near)) > 3)
+        motion = np.abs(problem.loadings @ (far - near))
+        if not runaway.any() or motion.max(initial=0) < 0.1:
+            return
+        names, span = self._named(motion > 0.05 * motion.max())
+        beaten = np.concatenate([pairs.first[pairs.losses > 0], pairs.second[pairs.wins > 0]])
+        unbeaten = np.setdiff1d(np.where(pairs.wins > 0, pairs.first, pairs.second)[runaway], beaten)
+        cause = "no answer goes the other way"
+        if len(unbeaten) and all(self.answers.items[i].features is None for i in unbeaten):
+            traces = listed([self.answers.items[i].name for i in unbeaten], 3)
+            cause = f"{traces} never {'loses' if len(unbeaten) == 1 else 'lose'}"
+        advice = "the answers give the direction only; add a bound, or ask about a pair that people disagree on"
+        self.log.warning("one-sided-answers", f"{cause}, so the prior alone sets the size of {names}", span, advice)
+
+    def _has_maximum(self, unanimous: Mask) -> bool:
+        """A cheap proof that the likelihood alone has a maximum.
+
+        Residuals less their linear change under a Newton step are orthogonal to X. If the step moves no unanimous
+        pair by a whole log-odds they keep their signs, and then no direction improves all such pairs at once.
+        """
+        logistic, logit = self.logistic, self.logistic.logits(self.mode.point)
+        score = logistic.contrasts.summed(logistic.wins * sigmoid(-logit) - logistic.losses * sigmoid(logit))
+        step = np.linalg.lstsq(self.mode.information, score, rcond=1e-14)[0]
+        return bool(np.abs(logistic.contrasts.times(step)[unanimous]).max() < 0.5)
+
+    def _noise_scale(self) -> None:
+        if not self.problem.scaled:
+            return
+        information = self.mode.information
+        explained = information[-1, :-1] @ np.linalg.lstsq(information[:-1, :-1], information[-1, :-1], rcond=1e-12)[0]
+        if (information[-1, -1] - explained) * self.mode.point[-1] ** 2 < 4:  # 1/τ is within two errors of 0
+            names, span = self._named(self.problem.used)
+            message = "the answers cannot tell what the known weights are worth"
+            advice = "compare traces that differ only in known weights, and check that people prefer the greater"
+            consequence = f", so the size of {names} is uncertain" if names else ""
+            self.log.warning("unknown-noise-scale", message + consequence, span, advice)
+
+    def _binding(self) -> None:
+        """Constraints that hold the weights more than two standard errors from where the answers would put them."""
+        logistic, mode = self.logistic, self.mode
+        if not len(logistic.limits) or not mode.point.size:
+            return
+        covariance = np.linalg.inv(mode.hessian)
+        excess = logistic.normals @ (mode.point - covariance @ mode.gradient) - logistic.limits
+        spread = np.sqrt(np.sum((logistic.normals @ covariance) * logistic.normals, axis=1))
+        touching = logistic.limits - logistic.normals @ mode.point < 1e-4 * spread
+        rows = [self.problem.region.inequalities[i] for i in np.flatnonzero(touching & (excess > 2 * spread))]
+        if rows:
+            names = listed([self.unknowns[j].name for j in sorted({j for row in rows for j, _ in row.terms})])
+            advice = "the estimate stays within it; check that it is meant, and that it is in the weights' unit"
+            message = f"the answers push {names} past a bound or assumption"
+            self.log.warning("answers-against-constraint", message, rows[0].span, advice)
+
+    def _respondents(self) -> None:
+        respondent = self.answers.respondent
+        people = len(np.unique(respondent))
+        if respondent.min() >= 0 and people < _FEW_RESPONDENTS:
+            advice = (
+                "standard errors and support describe this person, not a population"
+                if people == 1
+                else "standard errors and support are rough, because so few people show little of how people differ"
+            )
+            message = f"the answers come from only {counted(people, 'respondent')}"
+            self.log.note("few-respondents", message, self.answers.span(0), advice)

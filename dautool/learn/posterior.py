@@ -1,0 +1,99 @@
+"""How sure the direct fit is: a normal approximation at the mode, cut down to the allowed weights."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse import csr_array
+
+from dautool.arrays import Floats
+from dautool.learn.logistic import Logistic, Mode, sigmoid
+from dautool.learn.problem import Problem
+from dautool.learn.sampling import truncated_normal
+from dautool.survey.answers import Answers
+
+BLIND_SCALE = 1000.0
+"""The spread of named weights, in their units, along a direction that changes no compared pair."""
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """z ~ N(mean, root rootᵀ), given the problem's inequalities. `mean` is outside them if one of them binds."""
+
+    problem: Problem
+    mode: Floats
+    mean: Floats
+    root: Floats
+    clustered: bool
+    blind: bool
+    """Whether some direction has the spread `BLIND_SCALE`."""
+
+    @classmethod
+    def of(cls, problem: Problem, logistic: Logistic, mode: Mode, answers: Answers, unseen: Floats) -> Posterior:
+        """`unseen` has orthonormal columns that span the directions which change no compared pair."""
+        root = np.linalg.inv(np.linalg.cholesky(mode.hessian)).T
+        mean = mode.point - root @ (mode.gradient @ root)
+        clustered = len(np.unique(answers.respondent[answers.respondent >= 0])) > 1
+        if clustered:
+            root = root @ _clustering(problem, logistic, mode, answers, root)
+        # The `?` unknowns are alike, so the seen ones tell the size of the rest. Nothing tells a named weight's size,
+        # and a verdict that hangs on it must not get its support from the prior.
+        held = problem.loadings[problem.pooled]
+        if problem.scaled:
+            held = np.vstack([held, np.eye(len(mean))[-1]])
+        overlap, directions = np.linalg.eigh((held @ unseen).T @ (held @ unseen))
+        blind = unseen @ directions[:, overlap < 1e-10]
+        if blind.size:
+            spread = BLIND_SCALE * max(1.0, np.abs(mode.point).max() / 10)
+            root = np.linalg.qr(np.vstack([root.T, spread * blind.T]), mode="r").T
+        return cls(problem, mode.point, mean, root, clustered, blind.size > 0)
+
+    def std_error(self, seed: int) -> Floats:
+        """By the delta method; but where only the inequalities confine a weight, the spread of its draws."""
+        errors: Floats = np.linalg.norm(self.problem.jacobian(self.mode) @ self.root, axis=1)
+        if self.blind and self.problem.region.inequalities:
+            spread = self.draws(400, seed).std(axis=0)
+            return np.where(spread < errors / 10, spread, errors)
+        return errors
+
+    def draws(self, count: int, seed: int) -> Floats:
+        """(count, unknowns)"""
+        problem = self.problem
+        normals, limits = problem.logistic.normals, problem.logistic.limits
+        _, _, free = problem.region.plane
+        interior = ((np.array(problem.region.interior, dtype=float) - problem.centre) / problem.unit)[free]
+        if problem.scaled:
+            interior = np.append(interior, 1) * self.mode[-1]
+            normals, limits = np.vstack([normals, -np.eye(len(interior))[-1]]), np.append(limits, 0)
+        mode, interior = np.linalg.solve(self.root, (np.array([self.mode, interior]) - self.mean).T).T
+        random = np.random.default_rng(seed)
+        standard = truncated_normal(normals @ self.root, limits - normals @ self.mean, mode, interior, count, random)
+        return problem.weights(self.mean + standard @ self.root.T)
+
+
+def _clustering(problem: Problem, logistic: Logistic, mode: Mode, answers: Answers, root: Floats) -> Floats:
+    """The factor by which `root` widens when respondents, and not answers, are what is independent.
+
+    This is the sandwich H⁻¹ (Σ s sᵀ + the rest of H) H⁻¹, with one centred score s for each of the G respondents.
+    The sum is scaled by G/(G − 1), and by the squared ratio of Student's 95% point to the normal one. It has rank
+    below G and can be small by chance, so no direction is allowed to end up narrower than it began.
+    """
+    from scipy.special import ndtri, stdtrit
+
+    pairs, contrasts = problem.pairs, logistic.contrasts
+    rows = np.flatnonzero(answers.respondent >= 0)
+    people, person = np.unique(answers.respondent[rows], return_inverse=True)
+    logit = logistic.logits(mode.point)
+    win, lose = sigmoid(logit), sigmoid(-logit)
+    count, pair, size = answers.count[rows], pairs.of_row[rows], len(people)
+    residuals = csr_array((count * (pairs.share[rows] - win[pair]), (person, pair)), shape=(size, len(pairs)))
+    scores = (residuals @ contrasts.incidence) @ contrasts.rows
+    scores -= np.outer(np.bincount(person, count) / max(count.sum(), 1e-300), scores.sum(axis=0))
+    inflation = size / (size - 1) * (stdtrit(size - 1, 0.95) / ndtri(0.95)) ** 2
+    replaced = contrasts.gram(np.bincount(pair, count, len(pairs)) * win * lose)
+    excess = root.T @ (inflation * scores.T @ scores - replaced) @ root
+    gains, directions = linalg.eigh(excess)
+    widening: Floats = (directions * np.sqrt(1 + np.maximum(gains, 0))) @ directions.T
+    return widening
