@@ -101,15 +101,14 @@ class Contrasts:
 
     def times(self, point: Floats) -> Floats:
         """Xz"""
-        return self.incidence @ (self.rows @ point)
+        return np.asarray(self.incidence @ (self.rows @ point))
 
     def summed(self, by_pair: Floats) -> Floats:
         """Xᵀy"""
-        return (self.incidence.T @ by_pair) @ self.rows
+        return np.asarray((self.incidence.T @ by_pair) @ self.rows)
 
     def gram(self, by_pair: Floats) -> Floats:
         """Xᵀ diag(y) X"""
         laplacian = self.incidence.T @ self.incidence.multiply(by_pair[:, None])
-        if laplacian.nnz > 0.1 * len(self.rows) ** 2:
-            return self.rows.T @ (laplacian.toarray() @ self.rows)
-        return self.rows.T @ (laplacian @ self.rows)
+        dense = laplacian.nnz > 0.1 * len(self.rows) ** 2
+        return np.asarray(self.rows.T @ ((laplacian.toarray() if dense else laplacian) @ self.rows))

@@ -56,7 +56,7 @@ class Gaps:
             self.log.warning("not-converged", f"the fit of {names} did not converge", span, advice)
 
     def _named(self, chosen: Mask) -> tuple[str, Span | None]:
-        unknowns = [self.unknowns[j] for j in np.flatnonzero(chosen)]
+        unknowns = [self.unknowns[j] for j in np.flatnonzero(chosen).tolist()]
         return listed([unknown.name for unknown in unknowns]), next((unknown.span for unknown in unknowns), None)
 
     def _unidentified(self) -> None:
@@ -127,7 +127,7 @@ class Gaps:
         """
         logistic, logit = self.logistic, self.logistic.logits(self.mode.point)
         score = logistic.contrasts.summed(logistic.wins * sigmoid(-logit) - logistic.losses * sigmoid(logit))
-        step = np.linalg.lstsq(self.mode.information, score, rcond=1e-14)[0]
+        step = np.linalg.lstsq(self.mode.information, score, rcond=1e-14)[0].astype(float)
         return bool(np.abs(logistic.contrasts.times(step)[unanimous]).max() < 0.5)
 
     def _noise_scale(self) -> None:

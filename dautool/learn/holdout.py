@@ -27,8 +27,8 @@ def cross_validate(logistic: Logistic, mode: Floats, pairs: Pairs, answers: Answ
         refit = replace(logistic, wins=training.wins, losses=training.losses).mode(mode)
         logit = logistic.logits(refit.point)
         side = np.sign(np.round(logit, 6))
-        right += (held.wins @ (1 + side) + held.losses @ (1 - side)) / 2
-        loss += held.wins @ np.logaddexp(0, -logit) + held.losses @ np.logaddexp(0, logit)
+        right += float(held.wins @ (1 + side) + held.losses @ (1 - side)) / 2
+        loss += float(held.wins @ np.logaddexp(0, -logit) + held.losses @ np.logaddexp(0, logit))
     total = answers.count[decided].sum()
     return HeldOut(float(right / total), float(loss / total), FOLDS, by_respondent)
 

@@ -47,7 +47,7 @@ class Posterior:
         blind = unseen @ directions[:, overlap < 1e-10]
         if blind.size:
             spread = BLIND_SCALE * max(1.0, np.abs(mode.point).max() / 10)
-            root = np.linalg.qr(np.vstack([root.T, spread * blind.T]), mode="r").T
+            root = np.linalg.qr(np.vstack([root.T, spread * blind.T])).R.T
         return cls(problem, mode.point, mean, root, clustered, blind.size > 0)
 
     def std_error(self, seed: int) -> Floats:

@@ -47,7 +47,7 @@ class Problem:
     def of(cls, design: Design, weights: Weights, pairs: Pairs) -> Problem:
         region = region_of(weights.unknowns, weights.assumptions)
         table = pairs.relative(design.matrix.toarray())
-        used = table.any(axis=0)
+        used = np.count_nonzero(table, axis=0) > 0
         anonymous = np.array([unknown.anonymous for unknown in weights.unknowns], dtype=bool)
         pooled = anonymous & used[anonymous].any()
         constant = pairs.relative(design.constant)

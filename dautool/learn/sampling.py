@@ -54,7 +54,8 @@ def _analytic_centre(normals: Floats, limits: Floats, mode: Floats, interior: Fl
 
 def _pressure(normals: Floats, limits: Floats, point: Floats) -> Floats:
     floor = 1e-15 * (np.abs(normals) @ np.abs(point) + np.abs(limits)) + 1e-150
-    return normals / np.maximum(limits - normals @ point, floor)[:, None]
+    slack: Floats = np.maximum(limits - normals @ point, floor)
+    return normals / slack[:, None]
 
 
 def _axes(pressure: Floats) -> Floats:

@@ -1,0 +1,1 @@
+"""Random automata, simulated people, and parameter sweeps over them."""
