@@ -40,6 +40,8 @@ class Model:
     labels: Mapping[str, Mask] = field(default_factory=dict)
     probability: Numbers | None = None
     """(edges,), summing to exactly 1 in each choice. `None` if an action has several outcomes and no probabilities."""
+    action_labels: Sequence[str] | None = None
+    """For each action, another name that it answers to. Imported choices that share a label differ only by name."""
 
     @cached_property
     def digraph(self) -> Digraph:
@@ -51,6 +53,15 @@ class Model:
 
     def action_name(self, choice: int) -> str:
         return self.action_names[self.action[choice]]
+
+    @cached_property
+    def actions_named(self) -> Mapping[str, list[int]]:
+        """The actions that each name stands for in `does` and in traces."""
+        named: dict[str, list[int]] = {}
+        for names in (self.action_names, self.action_labels or ()):
+            for action, name in enumerate(names):
+                named.setdefault(name, []).append(action)
+        return named
 
     def transition(self, edge: int) -> tuple[str, str, str]:
         """The names of an edge's source, action and target."""

@@ -26,8 +26,8 @@ class Numbers:
     entry: Callable[[int], Fraction]
 
     @classmethod
-    def of(cls, table: Sequence[Fraction | None], index: Ints | None = None) -> Numbers:
-        """From a table of exact values, in which `None` is +∞. Without an index, the table itself."""
+    def of(cls, table: Sequence[str | Fraction | None], index: Ints | None = None) -> Numbers:
+        """From a table of exact values or decimals' texts, with `None` for +∞. Without an index, the table itself."""
         nearest = np.array([np.inf if value is None else float(value) for value in table], dtype=float)
         return cls(np.arange(len(table)) if index is None else index, nearest, _Table(table))
 
@@ -49,10 +49,28 @@ class Numbers:
     def take(self, elements: Ints) -> Numbers:
         return Numbers(self.index[elements], self.nearest, self.entry)
 
+    def inserted(self, before: Ints, value: Fraction | None) -> Numbers:
+        """With `value` put in before each of the given positions."""
+        if not len(before):
+            return self
+        size = len(self.nearest)
+        nearest = np.append(self.nearest, np.inf if value is None else float(value))
+        return Numbers(np.insert(self.index, before, size), nearest, _Joined(self.entry, size, _Table([value])))
+
+
+@dataclass(frozen=True)
+class _Joined:
+    first: Callable[[int], Fraction]
+    size: int
+    second: Callable[[int], Fraction]
+
+    def __call__(self, k: int) -> Fraction:
+        return self.first(k) if k < self.size else self.second(k - self.size)
+
 
 @dataclass(frozen=True)
 class _Table:
-    values: Sequence[Fraction | None] | Floats
+    values: Sequence[str | Fraction | None] | Floats
 
     def __call__(self, k: int) -> Fraction:
         value = self.values[k]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal
@@ -53,6 +53,8 @@ class Weights:
     terms: tuple[Terms, ...] = ((),)
     unknowns: tuple[Unknown, ...] = ()
     assumptions: tuple[Assumption, ...] = ()
+    fixed: Mapping[str, Fraction] = field(default_factory=dict)
+    """The named weights that have a value, which are already part of `constant`."""
 
     @classmethod
     def known(cls, constant: Numbers) -> Weights:

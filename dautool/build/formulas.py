@@ -1,0 +1,247 @@
+"""Lowers written formulas to the core, resolving their names against a model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import chain
+from typing import Literal
+
+import numpy as np
+
+from dautool import limits
+from dautool.arrays import Mask
+from dautool.build.names import already_reported
+from dautool.build.scope import Scope
+from dautool.build.space import Space
+from dautool.diagnostics import InputError, error
+from dautool.graph.groups import marked
+from dautool.logic import formula as core
+from dautool.logic.formula import Formula, Level, Op
+from dautool.model.automaton import Criterion, Model
+from dautool.source import Span
+from dautool.syntax import expressions as ex
+from dautool.syntax import statements as st
+
+_RANKED_BY_INTERVALS = ("dominance", "weak_dominance", "best_case")
+
+
+class Lowering:
+    """`agent` is the only one that formulas may name, if it is given."""
+
+    def __init__(self, model: Model, space: Space, scope: Scope, agent: str | None, criterion: Criterion) -> None:
+        self._model, self._space, self._scope = model, space, scope
+        self._agent, self._criterion = agent, criterion
+        self._atoms: dict[tuple[str, str], Formula] = {}
+        self._defines: dict[tuple[str, bool], Formula] = {}
+        self._contents: dict[str, tuple[bool, bool]] = {}
+
+    def formula(self, expr: ex.Expr) -> Formula:
+        self.check_names(expr)
+        return self._lower(expr, False)
+
+    def without_obligations(self, expr: ex.Expr) -> Formula:
+        """The formula with `A` for each `O`, or nothing to meet where no action meets its condition."""
+        return self._lower(expr, True)
+
+    def check_names(self, expr: ex.Expr) -> None:
+        """Report all of an expression's unknown names at once."""
+        scope, space = self._scope, self._space
+        scope.check_depth(expr)
+        variables = space.variables.names if space.variables else ()
+        faults = [
+            scope.unknown(
+                "name",
+                node,
+                chain(space.labels, scope.declared, variables, () if variables else self._model.state_names),
+                f"if it is a label that holds nowhere, declare it with `atoms {node.span.text}`",
+            )
+            for node, _ in ex.walk(expr)
+            if isinstance(node, ex.Name)
+            and not any(node.text in names for names in (space.labels, scope.declared, variables))
+            and space.find(node.text) is None
+        ]
+        if faults:
+            raise InputError(chain.from_iterable(fault.diagnostics for fault in faults))
+
+    def _atom(self, kind: str, name: str, holds: Callable[[], Mask]) -> Formula:
+        if (kind, name) not in self._atoms:
+            self._atoms[kind, name] = core.atom(name, holds(), Level.CHOICE if kind == "action" else Level.STATE)
+        return self._atoms[kind, name]
+
+    def _lower(self, expr: ex.Expr, blind: bool) -> Formula:
+        """With `blind`, each `O` ignores which actions are optimal."""
+        variables = self._space.variables
+        if variables is not None and self._content(expr) == (True, False):
+            # Evaluated whole, so that one part of a condition can guard a division in another.
+            return self._atom("condition", expr.span.text, lambda: variables.truth(expr))
+        match expr:
+            case ex.Name():
+                return self._named(expr, blind)
+            case ex.Connective():
+                return _connected(expr.operator, [self._lower(operand, blind) for operand in expr.operands])
+            case ex.Conditional():
+                condition, then, otherwise = [self._lower(part, blind) for part in ex.children(expr)]
+                return core.any_of(core.all_of(condition, then), core.all_of(~condition, otherwise))
+            case ex.Temporal():
+                return self._temporal(expr, blind)
+            case ex.Stit():
+                return self._stit(expr, blind)
+            case ex.Call() if expr.function.text == "does":
+                return self._does(expr)
+            case ex.Comparison(relation="==" | "!=") if self._is_formula(expr.left) or self._is_formula(expr.right):
+                same = _connected("<->", [self._lower(expr.left, blind), self._lower(expr.right, blind)])
+                return same if expr.relation == "==" else ~same
+        return core.TRUE if self._scope.truth(expr) else core.FALSE
+
+    def _content(self, expr: ex.Expr) -> tuple[bool, bool]:
+        """Whether the expression reads a variable, and whether it has more than conditions on variables and labels."""
+        reads = modal = False
+        variables = self._space.variables.names if self._space.variables else ()
+        for node, _ in ex.walk(expr):
+            modal |= isinstance(node, ex.Temporal | ex.Stit) or (
+                isinstance(node, ex.Call) and node.function.text == "does"
+            )
+            if not isinstance(node, ex.Name):
+                continue
+            declaration = self._scope.declared.get(node.text)
+            if isinstance(declaration, st.Define):
+                if node.text not in self._contents:
+                    self._contents[node.text] = self._content(declaration.value)
+                reads, modal = reads | self._contents[node.text][0], modal | self._contents[node.text][1]
+            elif node.text in variables or (variables and node.text in self._space.labels):
+                reads = True
+            else:
+                modal |= declaration is None
+        return reads, modal
+
+    def _is_formula(self, expr: ex.Expr) -> bool:
+        return self._content(expr)[1] and not isinstance(expr, ex.Arithmetic | ex.Negative)
+
+    def _named(self, name: ex.Name, blind: bool) -> Formula:
+        text, space = name.text, self._space
+        declaration = self._scope.declared.get(text)
+        if isinstance(declaration, st.Define):
+            if (text, blind) not in self._defines:
+                self.check_names(declaration.value)
+                self._defines[text, blind] = self._lower(declaration.value, blind)
+            return self._defines[text, blind]
+        if text in space.labels:
+            return self._atom("label", text, lambda: space.labels[text])
+        state = space.find(text)
+        if state is not None and not (declaration and isinstance(self._scope.values.get(text), bool)):
+            return self._atom("state", text, lambda: marked(np.array([state]), self._model.graph.states))
+        return core.TRUE if self._scope.truth(name) else core.FALSE
+
+    def _does(self, call: ex.Call) -> Formula:
+        action, model = call.arguments[0], self._model
+        if len(call.arguments) != 1 or not isinstance(action, ex.Name):
+            raise error("wrong-type", "`does` takes the name of one action", call.span)
+        if action.text not in model.actions_named:
+            raise self._scope.unknown("action", action, model.actions_named)
+        return self._atom("action", action.text, lambda: np.isin(model.action, model.actions_named[action.text]))
+
+    def _temporal(self, expr: ex.Temporal, blind: bool) -> Formula:
+        bound = None if expr.bound is None else self._scope.integer(expr.bound)
+        if expr.bound is not None and bound is not None and not 0 <= bound <= limits.STEP_BOUND:
+            raise error("bad-bound", f"a step bound must lie between 0 and {limits.STEP_BOUND:,}", expr.bound.span)
+        operands = [self._lower(operand, blind) for operand in expr.operands]
+        left, right = operands[0], operands[-1]
+        match expr.operator:
+            case "X":
+                return core.next_step(right)
+            case "F":
+                return core.eventually(right, bound)
+            case "G":
+                return core.always(right, bound)
+            case "U":
+                return core.until(left, right, bound)
+            case "R":
+                return core.release(left, right)
+            case "W":
+                return core.release(right, core.any_of(left, right))
+            case "A":
+                return core.for_all(right)
+        return core.exists(right)
+
+    def _stit(self, expr: ex.Stit, blind: bool) -> Formula:
+        if self._agent not in (None, expr.agent.text):
+            advice = f"the agent of this model is `{self._agent}`"
+            raise self._scope.unknown("agent", expr.agent, [self._agent], advice)
+        body = self._lower(expr.body, blind)
+        given = None if expr.given is None else self._condition(expr, expr.given, blind)
+        if not expr.modality and (expr.mode == "sstit" or expr.threshold is not None):
+            what = "`sstit`" if expr.mode == "sstit" else "a probability bound"
+            raise error("bad-stit", f"{what} needs `O` before the bracket", expr.span)
+        if expr.threshold is not None:
+            return self._likely(expr, expr.threshold, body, blind)
+        if expr.mode == "dstit":
+            body = core.dstit(body)
+        if not expr.modality:
+            return body if expr.mode == "dstit" else core.cstit(body)
+        if expr.modality == "P":
+            return core.strategically_permitted(body) if expr.mode == "sstit" else core.permitted(body, given)
+        if blind:
+            return core.for_all(body) if given is None else core.implies(core.exists(given), core.for_all(body))
+        return core.strategically_ought(body) if expr.mode == "sstit" else core.ought(body, given)
+
+    def _condition(self, stit: ex.Stit, expr: ex.Expr, blind: bool) -> Formula:
+        given = self._lower(expr, blind)
+        if not stit.modality:
+            raise error("bad-condition", "`given` needs `O` or `P` before the bracket", stit.span)
+        if stit.mode == "sstit" or stit.threshold is not None:
+            what = "`sstit`" if stit.mode == "sstit" else "a probability bound"
+            raise error("bad-condition", f"`given` does not go with {what}", stit.span)
+        if self._criterion not in _RANKED_BY_INTERVALS:
+            message = f"`given` does not go with the criterion `{self._criterion}`"
+            raise error("bad-condition", message, stit.span, "it needs `dominance`, `weak_dominance` or `best_case`")
+        if given.unbounded:
+            advice = "use `X`, `F<=k`, `G<=k` or `U<=k`"
+            raise error("bad-condition", "a condition after `given` must have a bounded horizon", expr.span, advice)
+        return given
+
+    def _likely(self, stit: ex.Stit, threshold: ex.Expr, path: Formula, blind: bool) -> Formula:
+        if stit.modality != "O" or stit.mode == "dstit":
+            raise error("bad-threshold", "a probability bound goes with `O` and `cstit` or `sstit`", stit.span)
+        if stit.relation not in (">=", ">"):
+            advice = "for an upper bound, put a lower bound on the negation: `>=0.9: G !crash`"
+            raise error("bad-threshold", "a probability bound is `>=` or `>`", threshold.span, advice)
+        probability = self._scope.number(threshold)
+        if not 0 <= probability <= 1:
+            raise error("bad-threshold", "a probability bound must lie between 0 and 1", threshold.span)
+        simple = path.op in (Op.NEXT, Op.UNTIL) or (path.op is Op.RELEASE and path.args[0] is core.FALSE)
+        if not simple or any(arg.level is not Level.STATE for arg in path.args):
+            message = "a probability bound takes one `X`, `F`, `G` or `U` over state formulas"
+            raise error("bad-threshold", message, stit.body.span)
+        if self._model.probability is None:
+            raise needs_probabilities(self._space, self._scope, "a probability bound", stit.span)
+        optimal: Literal["first", "every", "none"] = "none" if blind else "every" if stit.mode == "sstit" else "first"
+        return core.likely(path, core.Threshold(probability, stit.relation == ">", optimal))
+
+
+def needs_probabilities(space: Space, scope: Scope, what: str, span: Span | None) -> InputError:
+    """The error for a model in which some action has several outcomes and no probabilities."""
+    table = space.table
+    if scope.lost:
+        return already_reported()
+    key = table.source * len(table.action_names) + table.action
+    _, inverse, counts = np.unique(key, return_inverse=True, return_counts=True)
+    row = int(np.argmax((counts[inverse] > 1) & (~table.stated | (table.partner is not None))))
+    action, state = table.action_names[table.action[row]], table.state_names[table.source[row]]
+    message = f"{what} needs probabilities, but the outcomes of `{action}` in state `{state}` have none"
+    if table.partner is not None:
+        return error("needs-probabilities", message, span, "they depend on the partner; check `--under` a policy")
+    return error("needs-probabilities", message, span, "add `@ PROBABILITY` to each")
+
+
+def _connected(operator: str, parts: list[Formula]) -> Formula:
+    match operator:
+        case "!":
+            return ~parts[0]
+        case "&":
+            return core.all_of(*parts)
+        case "|":
+            return core.any_of(*parts)
+        case "->":
+            return core.implies(*parts)
+    left, right = parts
+    return core.any_of(core.all_of(left, right), core.all_of(~left, ~right))

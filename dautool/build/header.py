@@ -1,0 +1,89 @@
+"""The statements that say how a model is to be read: `agent`, `accumulate` and `optimal`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TypeVar
+
+from dautool.build.scope import Scope
+from dautool.diagnostics import closest, error, listed
+from dautool.model.automaton import CRITERIA, Criterion
+from dautool.source import Span
+from dautool.syntax import statements as st
+from dautool.syntax.expressions import Name
+
+S = TypeVar("S", bound=st.Statement)
+
+
+@dataclass(frozen=True)
+class Header:
+    agent: str | None
+    partner: str | None
+    discount: Fraction | None
+    criterion: Criterion
+    criterion_named: bool
+    """Whether the user chose the criterion, in the file or as an option."""
+    criterion_span: Span | None
+
+
+def header_of(document: st.Document, scope: Scope, criterion: Criterion | None) -> Header:
+    """`criterion` overrides the file's. A faulty statement is logged, and something usable stands in for it."""
+    agent, optimal = only(document, st.Agent, scope), only(document, st.Optimal, scope)
+    partner = only(document, st.Partner, scope)
+    discount: Fraction | None = Fraction(1, 2)
+    with scope.log.recovering():
+        discount = _discount(only(document, st.Accumulate, scope), document, scope)
+    written = None
+    if optimal is not None:
+        with scope.log.recovering():
+            written = _criterion(optimal.criterion, scope)
+    span = optimal.span if optimal and not criterion else None
+    chosen = criterion or written
+    if chosen == "expected" and discount is None:
+        scope.log.error("needs-discounting", "the criterion `expected` needs `accumulate discounted`", span)
+    names = agent.name.text if agent else None, partner.name.text if partner else None
+    return Header(*names, discount, chosen or "dominance", chosen is not None, span)
+
+
+def only(document: st.Document, kind: type[S], scope: Scope) -> S | None:
+    """The statement of a kind that may occur once."""
+    found = document.all(kind)
+    for later in found[1:]:
+        message = f"`{later.span.text.split()[0]}` is already given, on line {found[0].span.line}"
+        scope.log.error("duplicate-statement", message, later.span)
+    return found[0] if found else None
+
+
+def report_missing(keyword: str, advice: str, document: st.Document, scope: Scope) -> None:
+    """Unless a statement that did not parse may be the missing one."""
+    if closest(keyword, scope.lost) is None:
+        scope.log.error("missing-statement", f"the file has no `{keyword}` statement", document.source.line(1), advice)
+
+
+def _criterion(name: Name, scope: Scope) -> Criterion:
+    for criterion in CRITERIA:
+        if name.text == criterion:
+            return criterion
+    raise scope.unknown("criterion", name, CRITERIA, f"the criteria are {listed(CRITERIA)}")
+
+
+def _discount(statement: st.Accumulate | None, document: st.Document, scope: Scope) -> Fraction | None:
+    advice = "write `accumulate discounted 0.9` or `accumulate min`"
+    if statement is None:
+        report_missing("accumulate", advice, document, scope)
+        return Fraction(1, 2)
+    if statement.kind.text == "min":
+        if statement.discount is not None:
+            raise error("bad-discount", "`accumulate min` takes no discount factor", statement.discount.span)
+        return None
+    if statement.kind.text != "discounted":
+        raise scope.unknown("accumulation", statement.kind, ("discounted", "min"), advice)
+    if statement.discount is None:
+        raise error("bad-discount", "`accumulate discounted` needs a discount factor", statement.span, advice)
+    discount = scope.number(statement.discount)
+    if not 0 < discount < 1:
+        message = "the discount factor must lie strictly between 0 and 1"
+        advice = "for a patient agent, use a factor such as 0.999" if discount == 1 else advice
+        raise error("bad-discount", message, statement.discount.span, advice)
+    return discount

@@ -1,0 +1,125 @@
+"""The one namespace of labels, defines, constants, variables and weights."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from dautool import limits
+from dautool.diagnostics import InputError, Log, error, unknown_name
+from dautool.syntax import expressions as ex
+from dautool.syntax import statements as st
+from dautool.syntax.reader import too_deep
+from dautool.syntax.words import name_of, spelled
+
+Declaration = st.Constant | st.Define | st.Weight | st.Variable
+
+KINDS = {st.Constant: "constant", st.Define: "define", st.Weight: "weight", st.Variable: "variable"}
+_WORD = re.compile(r'"(?:[^"\n]|"")+"|\w+')
+
+
+def already_reported() -> InputError:
+    """Stops work that depends on a fault which is in the log."""
+    return InputError(())
+
+
+class Names:
+    """What each name is declared as, and in which order the declarations can be evaluated."""
+
+    def __init__(self, document: st.Document, log: Log) -> None:
+        self.log = log
+        self.lost = frozenset(name_of(word) for span in document.broken for word in _WORD.findall(span.text))
+        """The words of statements that did not parse. A complaint about one of them may only be a consequence."""
+        self.labels: dict[str, ex.Name] = {}
+        self.declared: dict[str, Declaration] = {}
+        self.failed: set[str] = set()
+        self._depth: dict[str, int] = {}
+        for statement in document.statements:
+            if isinstance(statement, st.State | st.Atoms):
+                for label in statement.labels:
+                    if label.text not in self.labels and self._is_free(label):
+                        self.labels[label.text] = label
+            elif isinstance(statement, Declaration) and self._is_free(statement.name):
+                self.declared[statement.name.text] = statement
+
+    def _is_free(self, name: ex.Name) -> bool:
+        other = self.declared.get(name.text)
+        first = other.name if other else self.labels.get(name.text)
+        if first is not None:
+            message = (
+                f"`{name.text}` is already a {KINDS[type(other)] if other else 'label'}, on line {first.span.line}"
+            )
+            advice = "labels, defines, constants, variables and weights share one namespace"
+            self.log.error("duplicate-name", message, name.span, advice)
+        return first is None
+
+    def in_order(self) -> list[Declaration]:
+        """The declarations, each after those that it uses. Circular and too deep ones are logged and left out."""
+        uses = {name: self._uses(declaration) for name, declaration in self.declared.items()}
+        while True:
+            try:
+                order = list(TopologicalSorter(uses).static_order())
+                break
+            except CycleError as fault:
+                cycle = fault.args[1][::-1]
+                message = f"`{cycle[0]}` depends on itself: {' -> '.join(cycle[:8])}{' ...' * (len(cycle) > 8)}"
+                self.log.error("circular-definition", message, self.declared[cycle[0]].name.span)
+                self.failed.update(cycle)
+                uses.update(dict.fromkeys(cycle, []))  # noqa: RUF024
+        for name in order:
+            declaration = self.declared[name]
+            if isinstance(declaration, st.Define) and name not in self.failed:
+                self.failed.add(name)
+                with self.log.recovering():
+                    self._depth[name] = self.check_depth(declaration.value)
+                    self.failed.remove(name)
+        return [self.declared[name] for name in order if name not in self.failed]
+
+    def _uses(self, declaration: Declaration) -> list[str]:
+        names = (node.text for part in _parts(declaration) for node, _ in ex.walk(part) if isinstance(node, ex.Name))
+        return [name for name in dict.fromkeys(names) if name in self.declared]
+
+    def check_depth(self, expr: ex.Expr) -> int:
+        """The depth of an expression with its defines written out. Past this check, recursion over it is safe."""
+        deepest = 0
+        for node, depth in ex.walk(expr):
+            if isinstance(node, ex.Name):
+                if node.text in self.failed:
+                    raise already_reported()
+                depth += self._depth.get(node.text, 0)
+            deepest = max(deepest, depth)
+        if deepest > limits.NESTING:
+            raise too_deep(expr.span)
+        return deepest
+
+    def agents_in(self, expr: ex.Expr) -> set[str]:
+        """The agents that a formula names, also through its defines."""
+        agents, stack, opened = set[str](), [expr], set[str]()
+        while stack:
+            for node, _ in ex.walk(stack.pop()):
+                if isinstance(node, ex.Stit):
+                    agents.add(node.agent.text)
+                elif isinstance(node, ex.Name) and isinstance(define := self.declared.get(node.text), st.Define):
+                    stack += [define.value] * (node.text not in opened)
+                    opened.add(node.text)
+        return agents
+
+    def unknown(self, kind: str, name: ex.Name, candidates: Iterable[str], otherwise: str | None = None) -> InputError:
+        """The error for an undeclared name, with the code `unknown-KIND`."""
+        if name.text in self.lost:
+            return already_reported()
+        found = unknown_name(f"unknown-{kind}", kind, name.text, candidates, name.span, otherwise).diagnostics[0]
+        mended = None if found.replacement is None else spelled(found.replacement)
+        return error(found.code, found.message, found.span, found.help, mended)
+
+
+def _parts(declaration: Declaration) -> Iterator[ex.Expr]:
+    match declaration:
+        case st.Weight():
+            parts = (*(declaration.interval or ()), declaration.value)
+        case st.Variable():
+            parts = (*(declaration.range or ()), declaration.initial)
+        case _:
+            parts = (declaration.value,)
+    return (part for part in parts if part is not None)

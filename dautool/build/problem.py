@@ -1,0 +1,165 @@
+"""Joins the steps of the build: from a parsed file to everything that can be learned and checked."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from itertools import chain
+
+import numpy as np
+
+from dautool import limits
+from dautool.build.assemble import assemble
+from dautool.build.assumptions import assumptions_of
+from dautool.build.flat import flat_space
+from dautool.build.formulas import Lowering, needs_probabilities
+from dautool.build.header import Header, header_of, only, report_missing
+from dautool.build.names import already_reported
+from dautool.build.scope import Scope
+from dautool.build.space import Space
+from dautool.build.specs import Spec, specs_of
+from dautool.build.survey import Survey, gather_survey
+from dautool.diagnostics import Log, closest, counted, error, unknown_name
+from dautool.graph.groups import marked
+from dautool.model.automaton import Criterion, Model
+from dautool.syntax import statements as st
+from dautool.syntax.expressions import Expr
+from dautool.syntax.plain import PlainTransitions
+
+_MOST_UNREACHABLE = 3
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a caller changes about a file."""
+
+    overrides: Mapping[str, Expr] = field(default_factory=dict)
+    criterion: Criterion | None = None
+    queries: Sequence[st.Spec] = ()
+    max_states: int = limits.STATES
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """All that a file says. The model may still have unknown weights."""
+
+    document: st.Document
+    scope: Scope
+    header: Header
+    space: Space
+    model: Model
+    lowering: Lowering
+    specs: tuple[Spec, ...]
+    partner_specs: tuple[st.Spec, ...]
+    survey: Survey
+    descriptions: Mapping[str, str]
+    """Plain words for states, actions, labels and other names."""
+
+    @property
+    def file(self) -> str:
+        return self.document.source.name
+
+
+def build(document: st.Document, log: Log, settings: Settings) -> Problem:
+    """Logs every fault and leaves out what it touches, so the result is to be trusted only if no error was logged.
+
+    Raises `InputError` if there is no model at all.
+    """
+    scope = Scope(document, log, settings.overrides)
+    header = header_of(document, scope, settings.criterion)
+    space = _space(document, scope, header.discount, settings.max_states)
+    _check_overrides(scope)
+    assumptions = assumptions_of(document, scope)
+    if not len(space.table.state_names):
+        raise already_reported()
+    model, table = assemble(space, header.discount, scope)
+    model, space = replace(model, weights=replace(model.weights, assumptions=assumptions)), replace(space, table=table)
+    if header.criterion == "expected" and model.probability is None:
+        log.extend(needs_probabilities(space, scope, "the criterion `expected`", header.criterion_span).diagnostics)
+
+    lowering = Lowering(model, space, scope, header.agent, header.criterion)
+    for define in document.all(st.Define):
+        with log.recovering():
+            lowering.check_names(define.value)
+    # The partner's specs are about the model that a policy leaves them, so they wait for one.
+    statements = (*document.all(st.Spec), *settings.queries)
+    deferred = tuple(s for s in statements if header.partner and header.partner in scope.agents_in(s.formula))
+    specs = specs_of((s for s in statements if s not in deferred), lowering, model, space, scope)
+    survey = gather_survey(document, model, space, scope)
+    descriptions = _descriptions(
+        document, model, space, scope, [*survey.traces, *(s.name.text for s in document.all(st.Spec))]
+    )
+    if not log.errors and space.variables is None:
+        _warn_of_unreachable(model, space, survey, log)
+    return Problem(document, scope, header, space, model, lowering, specs, deferred, survey, descriptions)
+
+
+def _space(document: st.Document, scope: Scope, discount: Fraction | None, max_states: int) -> Space:
+    styles = {
+        "named states": (PlainTransitions, st.Transition, st.State, st.Initial, st.Final),
+        "variables and rules": (st.Variable, st.Rule, st.InitialWhen, st.FinalWhen),
+        "an import": (st.Import,),
+    }
+    used: dict[str, st.Statement] = {}
+    for statement in document.statements:
+        for style, kinds in styles.items():
+            if isinstance(statement, kinds):
+                used.setdefault(style, statement)
+    if len(used) > 1:
+        (first, earlier), (second, later) = list(used.items())[:2]
+        message = f"this line uses {second}, but line {earlier.span.line} uses {first}"
+        raise error("mixed-styles", message, document.source.line(later.span.line), "a file uses one style")
+    if "variables and rules" in used:
+        from dautool.build.rules.explore import rule_space
+
+        return rule_space(document, scope, discount, max_states)
+    if (imported := only(document, st.Import, scope)) is not None:
+        from dautool.build.imports import imported_space
+
+        return imported_space(imported, scope, discount, max_states)
+    if not document.all(st.Initial):
+        report_missing("initial", "name the state where the agent starts: `initial STATE`", document, scope)
+    return flat_space(document, scope, discount)
+
+
+def _check_overrides(scope: Scope) -> None:
+    known = {*scope.settable, *scope.lost}
+    for name in scope.overrides:
+        if name not in known:
+            advice = "only a constant or a weight can be set"
+            scope.log.extend(unknown_name("unknown-setting", "setting", name, scope.settable, None, advice).diagnostics)
+
+
+def _descriptions(
+    document: st.Document, model: Model, space: Space, scope: Scope, others: Sequence[str]
+) -> dict[str, str]:
+    described: dict[str, st.Describe] = {}
+    variables = space.variables.names if space.variables else ()
+    known = {*model.actions_named, *space.table.partner_names, *space.labels, *scope.declared, *variables, *others}
+    known.update(
+        s.name.text for s in document.statements if isinstance(s, st.Agent | st.Partner | st.Policy | st.Candidate)
+    )
+    for statement in document.all(st.Describe):
+        name = statement.name
+        if (first := described.setdefault(name.text, statement)) is not statement:
+            message = f"`{name.text}` is already described, on line {first.span.line}"
+            scope.log.error("duplicate-statement", message, name.span)
+        elif name.text not in known and name.text not in scope.lost and space.find(name.text) is None:
+            meant = closest(name.text, chain(sorted(known), model.state_names))
+            advice = f"did you mean `{meant}`?" if meant else None
+            scope.log.warning("unused-description", f"nothing is called `{name.text}`", name.span, advice)
+    return {name: statement.text for name, statement in described.items()}
+
+
+def _warn_of_unreachable(model: Model, space: Space, survey: Survey, log: Log) -> None:
+    """States that exist to be shown in a survey are not meant to be reachable."""
+    shown = [trace.start for trace in (*survey.traces.values(), *survey.compared) if trace is not None]
+    used = model.reachable | model.digraph.reachable(marked(np.array(shown, dtype=np.intp), model.graph.states))
+    unused = np.flatnonzero(~used)
+    for count, state in enumerate(unused[:_MOST_UNREACHABLE].tolist(), 1):
+        others = len(unused) - count if count == _MOST_UNREACHABLE else 0
+        message = f"state `{model.state_names[state]}` cannot be reached from an initial state"
+        log.warning(
+            "unreachable-state", message + f", like {counted(others, 'other')}" * bool(others), space.mention(state)
+        )

@@ -1,0 +1,155 @@
+"""Gathers a file's traces and answers, from its own lines and from the files that it names."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dautool.build.names import already_reported
+from dautool.build.scope import Scope
+from dautool.build.space import Space
+from dautool.build.traces import resolve_trace
+from dautool.diagnostics import InputError, Log, error
+from dautool.model.automaton import Model
+from dautool.model.trace import Trace
+from dautool.source import Source, Span
+from dautool.survey.answers import Answers, Item
+from dautool.syntax import statements as st
+from dautool.syntax.expressions import Name
+from dautool.syntax.parser import parse_steps
+
+_OUTCOMES = {">": 1.0, "<": 0.0, "~": 0.5}
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    traces: dict[str, Trace]
+    answers: Answers | None
+    compared: tuple[Trace | None, ...]
+    """The trace of each of the answers' items, or `None` for one that gives features."""
+
+
+def beside(path: Name) -> str:
+    """The file that a statement names, relative to the file that the statement is in."""
+    return os.path.join(os.path.dirname(path.span.source.name), path.text.replace("\\", "/"))
+
+
+def gather_survey(document: st.Document, model: Model, space: Space, scope: Scope) -> Survey:
+    book = _TraceBook(model, space, scope)
+    for statement in document.statements:
+        if isinstance(statement, st.NamedTrace):
+            book.declare(statement.name, statement.steps)
+        elif isinstance(statement, st.Traces):
+            book.read(statement.path)
+    parts = [_preferences(document, book, scope)] if document.all(st.Prefer) else []
+    for comparisons in document.all(st.Comparisons) if book.complete else ():
+        with scope.log.recovering():
+            parts.append(_read(comparisons, book, scope))
+    if not parts:
+        return Survey(book.traces, None, ())
+    from dautool.survey.merge import merged
+
+    answers = merged(parts)
+    return Survey(book.traces, answers, tuple(map(book.of_item, answers.items)))
+
+
+class _TraceBook:
+    def __init__(self, model: Model, space: Space, scope: Scope) -> None:
+        self._model, self._space, self._scope = model, space, scope
+        self.declared: dict[str, Span] = {}
+        self.traces: dict[str, Trace] = {}
+        self.complete = True
+        """Whether every traces file could be read. If not, an unknown name is no fault of its own."""
+
+    def declare(self, name: Name, steps: st.Steps | tuple[str, Span]) -> None:
+        first = self.declared.setdefault(name.text, name.span)
+        with self._scope.log.recovering():
+            if isinstance(steps, tuple):
+                trace = self._of_cell(*steps)
+            else:
+                trace = resolve_trace(steps, self._model, self._space, self._scope)
+            if self.traces.setdefault(name.text, trace) != trace:  # rounds of a survey may list a trace again
+                where = f"line {first.line}" + f" of `{first.source.name}`" * (first.source is not name.span.source)
+                raise error("duplicate-name", f"`{name.text}` is already another trace, on {where}", name.span)
+
+    def read(self, path: Name) -> None:
+        from dautool.survey.reading import read_traces
+
+        try:
+            rows = read_traces(beside(path), self._scope.log, path.span)
+        except InputError as fault:
+            self._scope.log.extend(fault.diagnostics)
+            self.complete, rows = False, []
+        for row in rows:
+            self.declare(Name(row.name, row.span), (row.steps, row.steps_span))
+
+    def of_item(self, item: Item) -> Trace | None:
+        if item.features is not None or item.name in self.declared or item.span is None:
+            return self.traces.get(item.name)
+        with self._scope.log.recovering():
+            try:
+                return self._of_cell(item.name, item.span)
+            except InputError as fault:
+                about_steps = "-[" in item.name or any(d.code.endswith("-step") for d in fault.diagnostics)
+                raise fault if about_steps else self.unknown(Name(item.name, item.span)) from None
+        return None
+
+    def unknown(self, name: Name) -> InputError:
+        advice = "declare it with `trace`, or in a `traces` file"
+        return self._scope.unknown("trace", name, self.declared, advice) if self.complete else already_reported()
+
+    def _of_cell(self, text: str, cell: Span) -> Trace:
+        """Faults point into the cell, or at all of it if quoting has changed its text."""
+        shift = cell.text.find(text)
+        inner = Span(cell.source, cell.start + shift, cell.start + shift + len(text))
+        if shift < 0:
+            inner = Span(Source(cell.source.name, text), 0, len(text))
+        try:
+            return resolve_trace(parse_steps(inner, Log()), self._model, self._space, self._scope)
+        except InputError as fault:
+            if shift < 0:
+                raise InputError(replace(d, span=cell, replacement=None) for d in fault.diagnostics) from None
+            raise
+
+
+def _preferences(document: st.Document, book: _TraceBook, scope: Scope) -> Answers:
+    items: dict[str, tuple[int, Item]] = {}
+    rows: list[tuple[int, int, float, float, int]] = []
+    for line in document.all(st.Prefer):
+        unknown = [book.unknown(name) for name in (line.left, line.right) if name.text not in book.declared]
+        scope.log.extend(diagnostic for fault in unknown for diagnostic in fault.diagnostics)
+        with scope.log.recovering():
+            count = 1 if line.count is None else scope.number(line.count)
+            if line.count is not None and not 0 <= count <= 10**15:
+                raise error("bad-count", "a count of answers must lie between 0 and 1e15", line.count.span)
+            if line.left.text == line.right.text:
+                scope.log.note("self-comparison", f"`{line.left.text}` is compared with itself", line.span)
+            elif count and not unknown:
+                left, right = (
+                    items.setdefault(name.text, (len(items), Item(name.text, name.span)))[0]
+                    for name in (line.left, line.right)
+                )
+                rows.append((left, right, _OUTCOMES[line.relation], float(count), line.span.line))
+    table = np.array(rows, dtype=float).reshape(-1, 5)
+    whole = table[:, [0, 1, 4]].astype(np.intp)
+    return Answers(
+        tuple(item for _, item in items.values()), whole[:, 0], whole[:, 1], table[:, 2], table[:, 3],
+        np.full(len(rows), -1), sources=(document.source,), place=whole[:, [0, 2]] * [0, 1],
+    )  # fmt: skip
+
+
+def _read(statement: st.Comparisons, book: _TraceBook, scope: Scope) -> Answers:
+    from dautool.survey.options import Condition, Setting
+    from dautool.survey.reading import read_comparisons
+
+    return read_comparisons(
+        beside(statement.path),
+        scope.log,
+        statement.path.span,
+        [Setting(test.key.text, test.value.text, test.span) for test in statement.mapping],
+        [Condition(test.key.text, test.relation, test.value.text, test.span) for test in statement.where],
+        {*book.declared, *scope.lost},
+        [*(unknown.name for unknown in scope.unknowns), *scope.fixed_weights],
+    )

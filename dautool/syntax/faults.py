@@ -1,0 +1,119 @@
+"""Syntax errors in the modeller's words."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from lark import UnexpectedToken
+
+from dautool.diagnostics import InputError, closest, error
+from dautool.source import Span
+from dautool.syntax.words import RESERVED
+
+FORMS = {
+    "accumulate": "accumulate discounted 0.9",
+    "agent": "agent NAME",
+    "assume": "assume harm <= 10 * delay",
+    "atoms": "atoms LABEL, LABEL",
+    "believed": "believed STATE -[ACTION]-> STATE in [LOW, HIGH]",
+    "candidate": "candidate NAME: STATE -[ACTION]-> STATE @ PROBABILITY",
+    "comparisons": 'comparisons "answers.csv"',
+    "const": "const NAME = VALUE",
+    "define": "define NAME = FORMULA",
+    "describe": 'describe NAME "plain words"',
+    "final": "final STATE, STATE",
+    "import": 'import "model.prism" with N=3 : WEIGHT',
+    "initial": "initial STATE, STATE",
+    "observations": 'observations "log.csv"',
+    "observed": "observed POLICY at STATE {ACTION: COUNT}",
+    "optimal": "optimal CRITERION",
+    "partner": "partner NAME softmax 5",
+    "policy": "policy NAME at STATE {ACTION: PROBABILITY}",
+    "prefer": "prefer TRACE > TRACE : COUNT",
+    "query": "query NAME: FORMULA",
+    "require": "require NAME: FORMULA",
+    "state": "state NAME {LABEL, LABEL}",
+    "trace": "trace NAME = STATE STATE -[ACTION]-> STATE",
+    "traces": 'traces "traces.csv"',
+    "var": "var NAME : LOW..HIGH = VALUE",
+    "weight": "weight NAME in [LOW, HIGH]",
+    "when": "when GUARD -[ACTION]-> VARIABLE := VALUE : WEIGHT @ PROBABILITY",
+}
+"""The word that starts each statement, and how the statement is written."""
+_TRANSITION_FORM = "STATE -[ACTION]-> STATE : WEIGHT @ PROBABILITY"
+
+_LOOKALIKES = dict.fromkeys("“”„«»‘’'", '"') | dict.fromkeys("−–—‑", "-") | dict.fromkeys("×·", "*") | {"÷": "/"}
+_SIGNS = {
+    "COLON": ":", "COMMA": ",", "EQUAL": "=", "LBRACE": "{", "RBRACE": "}", "RPAR": ")", "LSQB": "[", "RSQB": "]",
+    "CSTIT": "cstit", "DSTIT": "dstit", "SSTIT": "sstit", "THEN": "then", "ELSE": "else", "AT": "at", "IN": "in",
+}  # fmt: skip
+_WORD_OPERATORS = {"and": "&", "or": "|", "implies": "->", "iff": "<->", "until": "U", "~": "!"}
+_STIT_HELP = "an obligation is written `O[AGENT cstit: FORMULA]`, or with `dstit` or `sstit`"
+
+
+def stray_character(span: Span) -> InputError:
+    character = span.text
+    if character == '"':
+        return error("syntax", "this quote is not closed on its line", span)
+    shown = f"`{character}`" if character.isprintable() else f"U+{ord(character):04X}"
+    if not character.isascii() and (title := unicodedata.name(character, "")):
+        shown += f" ({title.lower()})"
+    meant = _LOOKALIKES.get(character)
+    advice = "a name with other characters than letters, digits and `_` goes in double quotes"
+    if character == ";":
+        advice = "write one statement a line, with no `;`"
+    return error("syntax", f"unexpected character {shown}", span, f"write `{meant}`" if meant else advice, meant)
+
+
+def unexpected_token(fault: UnexpectedToken, span: Span, statement: Span, whole: bool) -> InputError:
+    """The error for the token at `span`. The text is a `whole` statement, or else only a formula or a trace."""
+    before = statement.source.text[statement.start : span.start]
+    first = re.match(r"\w*", statement.text)[0] if whole else ""  # type: ignore[index]
+    ended = fault.token.type == "$END"
+    if first and first not in FORMS and before.strip() == first and not span.text.startswith(("-", "[", "=", "→")):
+        meant = closest(first, FORMS)
+        if meant or "->" not in statement.text:
+            advice = f"did you mean `{meant}`?" if meant else f"a transition is written `{_TRANSITION_FORM}`"
+            word = Span(span.source, statement.start, statement.start + len(first))
+            return error("syntax", f"unknown statement `{first}`", word, advice, meant)
+    found = f"the {'statement' if whole else 'text'} ends too soon" if ended else f"unexpected `{span.text[:40]}`"
+    expected = _expected(set(fault.accepts or fault.expected))
+    form = f"this statement is written `{FORMS.get(first, _TRANSITION_FORM)}`" if whole else None
+    message = f"{found}: expected {expected}" if expected else found
+    return error("syntax", message, span, _advice(fault, before, "" if ended else span.text) or form)
+
+
+def _expected(tokens: set[str]) -> str:
+    if "QMARK" in tokens:
+        return "a formula or a number"
+    if "NAME" in tokens:
+        return "a name"
+    if "STRING" in tokens:
+        return "a text in double quotes"
+    if "STAR" in tokens:  # an operator could always go on, so only the way to close is worth naming
+        tokens = tokens & {"RPAR", "RSQB", "RBRACE", "THEN", "ELSE"} - ({"RSQB"} if "RPAR" in tokens else set())
+    return " or ".join(f"`{sign}`" for token, sign in _SIGNS.items() if token in tokens)
+
+
+def _advice(fault: UnexpectedToken, before: str, found: str) -> str | None:
+    previous = re.search(r"(\w*)\s*$", before[-50:])[1]  # type: ignore[index]
+    if found in _WORD_OPERATORS:
+        return f"write `{_WORD_OPERATORS[found]}`"
+    if previous == "not":
+        return "write `!` for `not`"
+    if previous in ("O", "P") or ("CSTIT" in fault.expected and "NAME" not in fault.expected):
+        return _STIT_HELP
+    if re.search(r"[OP○◯⊙]\s*(\[\s*[cds]stit\s*)?$", before[-50:]) and found in ("(", ":"):
+        return _STIT_HELP
+    if previous in RESERVED and "QMARK" in fault.expected:
+        return f'if `{previous}` is meant as a name, write `"{previous}"`'
+    if fault.token.type == "NUMBER" and "NAME" in fault.expected:
+        return "a name that starts with a digit goes in double quotes"
+    if found == "," and before[-1:].isdigit():
+        return "a decimal is written with a point, as in `0.9`"
+    if fault.token.type == "NAME" and before[-1:].isdigit() and previous[:1].isdigit():
+        return f"a product is written `{previous} * {found}`"
+    if not found and "QMARK" in fault.expected:
+        return "a statement goes on past the end of a line only while a bracket is open"
+    return None

@@ -1,0 +1,116 @@
+"""Splits a file into statements and parses each, so that one fault hides no other."""
+
+from __future__ import annotations
+
+import re
+from typing import cast
+
+from lark import UnexpectedCharacters, UnexpectedToken
+
+from dautool.diagnostics import InputError, Log, error
+from dautool.source import Source, Span
+from dautool.syntax import faults
+from dautool.syntax import statements as st
+from dautool.syntax.grammar import statement_parser
+from dautool.syntax.plain import BLANK, plain_state, plain_transitions
+from dautool.syntax.reader import read
+
+_MOST_ERRORS = 100
+_MOST_LINES_TRIED = 1000
+_LAYOUT = re.compile(r'"[^"\n]*"|(?:#|//)[^\n]*|[(\[{}\])\n]')
+_OPENING = re.compile(rf'(?:{"|".join(faults.FORMS)}) +[\w"]|\w+ *-\[')
+
+
+def parse(source: Source, log: Log, *, full: bool = False) -> st.Document:
+    """The statements that parse; the others are logged. With `full`, every transition gets a node of its own."""
+    statements: list[st.Statement] = []
+    broken: list[Span] = []
+    position = 0
+    while (position := _skip_blank(source, position)) < len(source.text):
+        plain = None if full else plain_transitions(source, position) or plain_state(source, position)
+        if plain is not None:
+            statements.append(plain)
+            position = plain.span.end
+            continue
+        span, opened = _extent(source, position, len(source.text))
+        try:
+            if opened:
+                raise _unclosed(opened)
+            statements.append(_statement(span, log))
+        except InputError as fault:
+            span, fault = _recover(span, fault, unclosed=bool(opened))
+            log.extend(fault.diagnostics)
+            broken.append(span)
+            if len(broken) == _MOST_ERRORS:
+                message = f"stopped reading after {_MOST_ERRORS} syntax errors"
+                raise error("too-many-errors", message, span, "is this a .dau file?") from None
+        position = span.end
+    return st.Document(source, tuple(statements), tuple(broken))
+
+
+def parse_formula(span: Span, log: Log) -> st.Spec:
+    """A formula or expression that stands alone, as the query that asks for it."""
+    return cast(st.Spec, _statement(span, log, "query f: "))
+
+
+def parse_steps(span: Span, log: Log) -> st.Steps:
+    """A trace that stands alone, such as in a cell of a sheet."""
+    if not span.text.strip():
+        raise error("syntax", "this trace has no steps", span)
+    return cast(st.NamedTrace, _statement(span, log, "trace t = ")).steps
+
+
+def _skip_blank(source: Source, position: int) -> int:
+    return cast(re.Match[str], BLANK.match(source.text, position)).end()
+
+
+def _extent(source: Source, start: int, limit: int) -> tuple[Span, Span | None]:
+    """The statement at `start`, and its innermost bracket that is still open at `limit`, if any."""
+    opened: list[int] = []
+    for mark in _LAYOUT.finditer(source.text, start, limit):
+        if mark[0] in "([{":
+            opened.append(mark.start())
+        elif mark[0] in ")]}":
+            del opened[-1:]
+        elif mark[0] == "\n" and not opened:
+            return Span(source, start, mark.start()), None
+    return Span(source, start, limit), Span(source, opened[-1], opened[-1] + 1) if opened else None
+
+
+def _statement(span: Span, log: Log, prefix: str = "") -> st.Statement:
+    source, offset = span.source, span.start - len(prefix)
+    try:
+        tree = statement_parser().parse(prefix + span.text)
+    except UnexpectedCharacters as fault:
+        start = offset + fault.pos_in_stream
+        raise faults.stray_character(Span(source, start, start + 1)) from None
+    except UnexpectedToken as fault:
+        end = max(span.start, offset + cast(int, fault.token.end_pos))
+        raise faults.unexpected_token(fault, Span(source, end - len(fault.token), end), span, not prefix) from None
+    return read(tree, source, offset, log)
+
+
+def _unclosed(bracket: Span) -> InputError:
+    closer = ")]}"["([{".index(bracket.text)]
+    return error("unclosed-bracket", f"this `{bracket.text}` is never closed", bracket, f"add `{closer}`")
+
+
+def _recover(span: Span, fault: InputError, unclosed: bool) -> tuple[Span, InputError]:
+    """The text to skip and the error to report. An open bracket must not swallow the statements after it."""
+    source, place = span.source, fault.diagnostics[0].span
+    assert place is not None
+    last = min(source.position(span.end)[0] if unclosed else place.line, span.line + _MOST_LINES_TRIED)
+    for number in range(span.line + 1 if unclosed else max(place.line, span.line + 1), last + 1):
+        line = source.line(number)
+        if _OPENING.match(line.text) or _stands_alone(line):
+            span, bracket = _extent(source, span.start, line.start - 1)
+            return span, _unclosed(bracket) if bracket else fault
+    return span, fault
+
+
+def _stands_alone(line: Span) -> bool:
+    try:
+        _statement(line, Log())
+    except InputError:
+        return False
+    return True
