@@ -1,0 +1,1 @@
+"""Values of actions, and which actions are optimal. Start reading at `ranking`."""

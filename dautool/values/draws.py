@@ -1,0 +1,71 @@
+"""Optimal actions under many weightings at once, in floats only. For estimates of support, never for a verdict."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+import numpy as np
+
+from dautool.arrays import Floats, Mask
+from dautool.graph.choices import ChoiceGraph
+from dautool.model.automaton import Criterion
+from dautool.model.numbers import Numbers
+from dautool.values.bottleneck import bottleneck_values
+from dautool.values.iteration import NOISE, maximise
+from dautool.values.order import beaten_in_floats
+from dautool.values.problem import COMPARED, Problem
+
+_BATCH_EDGES = 200_000
+
+
+def optimal_in_draws(
+    graph: ChoiceGraph,
+    weights: Floats,
+    probability: Numbers | None,
+    discount: Fraction | None,
+    criterion: Criterion,
+    tolerance: float = 0.0,
+) -> Mask:
+    """(draws, choices), from weights (draws, edges). A difference that may be rounding error counts as a tie."""
+    optimal = np.empty((len(weights), graph.choices), dtype=bool)
+    batch = max(1, _BATCH_EDGES // graph.edges)
+    for first in range(0, len(weights), batch):
+        part = weights[first : first + batch]
+        copies = graph.repeated(len(part))
+        if discount is None:
+            low, high, noise = _under_min(copies, part, criterion)
+        else:
+            chances = None if probability is None else probability.take(np.tile(np.arange(graph.edges), len(part)))
+            low, high, noise = _under_discount(copies, part, chances, discount, criterion)
+        beaten = beaten_in_floats(copies.choice_start, low, high, tolerance + noise, criterion == "weak_dominance")
+        optimal[first : first + batch] = ~beaten.reshape(len(part), -1)
+    return optimal
+
+
+def _under_min(copies: ChoiceGraph, weights: Floats, criterion: Criterion) -> tuple[Floats, Floats, Floats]:
+    """The two compared values of each choice, and its rounding error."""
+    table, rank = np.unique(weights.ravel(), return_inverse=True)
+    values = {aim: table[bottleneck_values(copies, rank, aim)] for aim in dict.fromkeys(COMPARED[criterion])}
+    low, high = (values[aim] for aim in COMPARED[criterion])
+    return low, high, NOISE * np.where(np.isfinite(high), np.abs(high), 0)
+
+
+def _under_discount(
+    copies: ChoiceGraph, weights: Floats, probability: Numbers | None, discount: Fraction, criterion: Criterion
+) -> tuple[Floats, Floats, Floats]:
+    """The same, with each draw's commonest weight taken off, so that a far reward is not lost beside it."""
+    floats, first, counts = np.unique(weights[0], return_index=True, return_counts=True)
+    if counts.max() > 1 and floats[counts.argmax()]:
+        weights = weights - weights[:, [first[counts.argmax()]]]
+    numbers = Numbers.of_floats(weights.ravel())
+    values, noise = {}, np.zeros(copies.choices)
+    for aim in dict.fromkeys(COMPARED[criterion]):
+        problem = Problem(copies, numbers, probability, discount, aim)
+        solution = maximise(problem.equations, problem.reward, fine=True)
+        values[aim] = aim.sign * problem.per_choice(problem.rows.worth(problem.reward, solution.value))
+        size = problem.rows.worth(problem.per_row(np.abs(numbers.floats)), np.asarray(solution.magnitude))
+        # A linear solve loses accuracy as the horizon grows. Summing along paths does not.
+        horizon = max(1.0, 0.01 / float(1 - discount)) if aim.outcomes == "chance" else 1.0
+        noise += 8 * NOISE * horizon * np.abs(problem.per_choice(size))
+    low, high = (values[aim] for aim in COMPARED[criterion])
+    return low, high, noise

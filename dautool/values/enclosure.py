@@ -1,0 +1,187 @@
+"""Float values with proven error bounds.
+
+Let T be the Bellman operator, which is monotone and has one fixed point V*. If T(V + E) ≤ V + E and
+T(V − E) ≥ V − E, then V − E ≤ V* ≤ V + E. With r the residual of a row, reward + carried(V) − V, both follow from
+
+    g + carried(E) ≤ E
+
+where g is at least r for the rows that cap a state's value, and at least −r for those that secure it. A choice
+is capped by all of its rows, or in a game by the adversary's pick. A state is secured by the row of its policy,
+or in a game by all rows of that choice. g also covers the rounding of the model's numbers and of r itself.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dautool.arrays import Floats, Ints, Mask
+from dautool.graph.digraph import Digraph
+from dautool.graph.groups import group_max, marked, members
+from dautool.values.bellman import Contests
+from dautool.values.iteration import Solution, best_of, maximise
+from dautool.values.precision import ROUNDING, TINY
+from dautool.values.problem import Problem
+
+_MARGIN = 1 + 1e-9
+"""Covers the rounding in the arithmetic of the bounds themselves."""
+
+
+@dataclass(frozen=True, eq=False)
+class Enclosure:
+    """Each row's true worth is within `error` of `worth`. Both are times the problem's sign."""
+
+    problem: Problem
+    solution: Solution
+    worth: Floats
+    error: Floats | float
+    never_negative: Mask | None = None
+    never_positive: Mask | None = None
+
+    @cached_property
+    def estimate(self) -> Floats:
+        """(choices,), with the true sign."""
+        estimate = self.problem.per_choice(self.worth)
+        return estimate if self.problem.aim.sign > 0 else 0.0 - estimate
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """(choices,) each: a lower and an upper bound, with the true sign."""
+        if isinstance(self.error, float):
+            return self.estimate - self.error, self.estimate + self.error
+        lower, upper = map(self.problem.per_choice, self._row_bounds())
+        return (lower, upper) if self.problem.aim.sign > 0 else (-upper, -lower)
+
+    def contenders(self) -> tuple[Mask, Mask]:
+        """The choices that may give their state its value, and the edges that may give their choice its value."""
+        graph, outcomes = self.problem.graph, self.problem.aim.outcomes
+        lower, upper = self.bounds
+        if self.problem.aim.sign < 0:
+            lower, upper = -upper, -lower
+        choices = upper >= group_max(lower, graph.choice_start)[graph.choice_state]
+        if outcomes == "chance":
+            return choices, np.ones(graph.edges, dtype=bool)
+        row_lower, row_upper = self._row_bounds()
+        if outcomes == "agent":
+            return choices, row_upper >= lower[graph.edge_choice]
+        return choices, row_lower <= upper[graph.edge_choice]
+
+    def _row_bounds(self) -> tuple[Floats, Floats]:
+        lower, upper = self.worth - self.error, self.worth + self.error
+        if self.never_negative is not None and self.never_positive is not None:
+            np.maximum(lower, 0, out=lower, where=self.never_negative)
+            np.minimum(upper, 0, out=upper, where=self.never_positive)
+        return lower, upper
+
+
+def enclose(problem: Problem) -> Enclosure:
+    """Quickly, with one error bound for all rows: a constant E, which is the greatest residual over 1 − γ."""
+    solution = maximise(problem.equations, problem.reward)
+    return _with_one_bound(problem, solution)
+
+
+def enclose_finely(problem: Problem, policy: Ints | None = None) -> Enclosure:
+    """With a bound for each row, which is small where the values are small, and is 0 where only zeros are summed."""
+    rows, reward = problem.rows, problem.reward
+    solution = maximise(problem.equations, reward, True, policy)
+    value = solution.value
+    worth = rows.worth(reward, value)
+    size = problem.per_row(np.abs(problem.weights.floats)) + rows.carried(np.abs(value))
+    rounding = _rounding(problem) * size + TINY * (1 + _underflow_reach(problem, value))
+    residual = worth - value[rows.state]
+    caps, secures = _deciding_rows(problem, solution, worth)
+    gap = np.maximum(np.where(caps, residual, -np.inf), np.where(secures, -residual, -np.inf))
+    gap = gap * np.where(gap > 0, _MARGIN, 1 / _MARGIN) + rounding
+    error = _supersolution(problem, gap, rounding)
+    if error is None:
+        row_error = _with_one_bound(problem, solution).error + np.zeros(len(worth))
+    else:
+        row_error = (rounding + rows.carried(error)) * _MARGIN
+    negative, positive = _signs(problem)
+    return Enclosure(
+        problem, solution, worth, row_error, _avoids(problem, negative, secures), _avoids(problem, positive, caps)
+    )
+
+
+def _with_one_bound(problem: Problem, solution: Solution) -> Enclosure:
+    rows, value = problem.rows, solution.value
+    worth = rows.worth(problem.reward, value) if isinstance(problem.equations, Contests) else solution.worth
+    slack = float(1 - problem.discount)
+    if slack < 1e-15:
+        return Enclosure(problem, solution, worth, np.inf)
+    weights = problem.weights.floats
+    rounding = _rounding(problem) * float(max(weights.max(), -weights.min()) + np.abs(value).max()) + TINY
+    residual = float(np.abs(group_max(solution.worth, problem.equations.start) - value).max())
+    return Enclosure(problem, solution, worth, (residual + rounding) / slack * _MARGIN)
+
+
+def _rounding(problem: Problem) -> float:
+    """A bound on the error of one row, as a share of the sizes of its terms.
+
+    A move rounds γ, the weight, a product and a sum, and its bounds are rounded once more. A lottery also rounds
+    each probability, its product with γ, and a sum for each further outcome.
+    """
+    if problem.aim.outcomes != "chance":
+        return 4.5 * ROUNDING
+    return (7 + int(np.diff(problem.graph.edge_start).max())) * ROUNDING
+
+
+def _underflow_reach(problem: Problem, value: Floats) -> float:
+    """How many times `TINY` a row can lose if a discounted probability underflows, before it multiplies a value."""
+    least = float(problem.discount) * (problem.chances.min() if problem.aim.outcomes == "chance" else 1)
+    return 0.0 if least >= TINY else float(np.abs(value).max() + np.abs(problem.weights.floats).max())
+
+
+def _deciding_rows(problem: Problem, solution: Solution, worth: Floats) -> tuple[Mask, Mask]:
+    """The rows that cap values, and those that secure them."""
+    graph = problem.graph
+    if problem.aim.outcomes != "adversary":
+        return np.ones(len(worth), dtype=bool), marked(solution.policy, len(worth))
+    replies = best_of(-worth, graph.edge_start, graph.edge_choice)
+    return marked(replies, graph.edges), marked(members(graph.edge_start, solution.policy), graph.edges)
+
+
+def _supersolution(problem: Problem, gap: Floats, rounding: Floats) -> Floats | None:
+    """An E ≥ 0 that is checked to meet gap + carried(E) ≤ E, if one is found.
+
+    These are Bellman equations again. They are solved with room to spare, so that the check survives rounding.
+    """
+    rows = problem.rows
+    spare = rounding / 4
+    for share in (1e-13, 1e-10, 1e-7):
+        error = maximise(rows.inflated(share), gap + spare, fine=True).value
+        if not np.isfinite(error).all():
+            return None
+        # An iterative solver leaves noise on the smallest entries, which sweeps and then a higher floor remove.
+        error = np.maximum(error, 0)
+        for _ in range(4):
+            needed = group_max(gap + rows.carried(error) * (1 + 2 * _rounding(problem)), rows.start)
+            if (needed * (1 + 2 * ROUNDING) <= error).all():
+                return error
+            error = np.maximum(error, needed * (1 + share))
+        spare = spare + share * error.max()
+    return None
+
+
+def _signs(problem: Problem) -> tuple[Mask, Mask]:
+    """The rows with a negative weight, and those with a positive one. A weight that underflowed has both."""
+    weights, start = problem.weights, problem.graph.edge_start
+    signed = problem.aim.sign * weights.floats
+    negative, positive = signed < 0, signed > 0
+    zeros = np.flatnonzero(marked(weights.index[signed == 0], len(weights.nearest)))
+    if any(weights.entry(k) for k in zeros.tolist()):
+        negative, positive = signed <= 0, signed >= 0
+    if problem.aim.outcomes == "chance":
+        return group_max(negative, start), group_max(positive, start)
+    return negative, positive
+
+
+def _avoids(problem: Problem, bad: Mask, taken: Mask) -> Mask:
+    """The rows that are not bad, and after which no bad row can follow if only `taken` rows do."""
+    rows = problem.rows
+    row, target = rows.arcs
+    backwards = Digraph(rows.states, target, rows.state[row]).where(taken[row])
+    exposed = backwards.reachable(marked(rows.state[bad & taken], rows.states))
+    return ~bad & ~marked(row[exposed[target]], len(bad))

@@ -1,0 +1,143 @@
+"""Policy iteration in floats, with two shortcuts for models in which good news has a long way to travel.
+
+Plain policy iteration carries an improvement one step back per round, so a corridor needs a round per state.
+Once a few rounds have not been enough, each round also steers indifferent states towards the improved ones, and
+sends the improvements back through the graph by updating only the states that they reach.
+"""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csgraph, csr_array
+
+from dautool.arrays import Floats, Ints, Mask
+from dautool.graph.digraph import Digraph
+from dautool.graph.groups import group_max, marked, members, starts
+from dautool.values.bellman import Contests, Lotteries, Moves
+from dautool.values.precision import ROUNDING, TINY
+
+Equations = Moves | Lotteries | Contests
+
+NOISE = 32 * ROUNDING
+"""A gain below this share of a state's magnitude may be rounding error, and changes no policy."""
+_PLAIN_ROUNDS = 8
+_ROUNDS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Approximately optimal: all per state, but for `worth`."""
+
+    value: Floats
+    policy: Ints
+    magnitude: Floats | float
+    """The scale of the rounding errors in `value`."""
+    worth: Floats
+    """(options,)"""
+
+
+def maximise(options: Equations, reward: Floats, fine: bool = False, policy: Ints | None = None) -> Solution:
+    """Solve the equations, starting from `policy` if there is one.
+
+    The error of each value is small beside the greatest value or, if `fine`, beside the rewards that it sums.
+    In a game the agent switches only after the adversary's best reply is known; switching both at once can cycle.
+    """
+    if policy is None:
+        policy = best_of(options.worth(reward, np.zeros(options.states)), options.start, options.state)
+    value = np.zeros(options.states)
+    tried = set()
+    for round_number in range(_ROUNDS):
+        value, magnitude = _evaluate(options, reward, policy, fine, value)
+        worth = options.worth(reward, value)
+        solution = Solution(value, policy, magnitude, worth)
+        held = worth[policy]
+        residual = np.abs(held - value)
+        noise = np.broadcast_to(NOISE * magnitude + TINY + 2 * (residual if fine else residual.max()), value.shape)
+        better = np.flatnonzero(worth > (held + noise)[options.state])
+        # Rounding can make a policy come back. Nothing more is to be gained in floats then.
+        mark = zlib.crc32(policy.data) if round_number >= _PLAIN_ROUNDS else -round_number - 1
+        if not len(better) or mark in tried:
+            break
+        tried.add(mark)
+        policy, raised = policy.copy(), value.copy()
+        improved = _switch(options, better, worth[better], policy, raised)
+        if round_number >= _PLAIN_ROUNDS:
+            if (round_number - _PLAIN_ROUNDS) % 4 == 0:
+                _steer(options, worth >= (held - noise)[options.state], improved, policy)
+            _spread(options, reward, improved, policy, raised, noise, steps=64 << (round_number - _PLAIN_ROUNDS))
+    return solution
+
+
+def best_of(worth: Floats, start: Ints, owner: Ints) -> Ints:
+    """The index of a greatest element of each group."""
+    winners = np.flatnonzero(worth == group_max(worth, start)[owner])[::-1]
+    best = np.empty(len(start) - 1, dtype=np.intp)
+    best[owner[winners]] = winners
+    return best
+
+
+def _evaluate(
+    options: Equations, reward: Floats, policy: Ints, fine: bool, guess: Floats
+) -> tuple[Floats, Floats | float]:
+    """The value of a policy, and its magnitude."""
+    if isinstance(options, Contests):
+        kept = members(options.move_start, policy)
+        replies, loss = options.moves.only(kept), -reward[kept]
+        reply = maximise(replies, loss, fine, best_of(replies.worth(loss, -guess), replies.start, replies.state))
+        return -reply.value, reply.magnitude
+    earned = reward[policy]
+    if fine and earned.min() < 0 < earned.max():
+        value, magnitude = options.evaluate(policy, [earned, np.abs(earned)], fine)
+        return value, np.abs(magnitude)
+    [value] = options.evaluate(policy, [earned], fine)
+    return value, np.abs(value) if fine else float(np.abs(value).max())
+
+
+def _switch(options: Equations, better: Ints, worth: Floats, policy: Ints, value: Floats) -> Ints:
+    """Give each state the best of its `better` options, in `policy` and `value`. Returns those states."""
+    state = options.state[better]
+    np.maximum.at(value, state, worth)
+    wins = worth == value[state]
+    policy[state[wins]] = better[wins]
+    return state[policy[state] == better]
+
+
+def _steer(options: Equations, harmless: Mask, improved: Ints, policy: Ints) -> None:
+    """Wherever it costs nothing, change the policy to head for the nearest improved state."""
+    option, target = options.arcs
+    arcs = np.flatnonzero(harmless[option])
+    option, target = option[arcs], target[arcs]
+    source = options.state[option]
+    if isinstance(options, Lotteries):
+        # Nearest means likeliest to be reached. The likelier of two arcs comes later, and so wins the assignment.
+        length = 1e-9 - np.log(np.clip(options.matrix.data[arcs], TINY, 1))
+        order = np.argsort(target, kind="stable")
+        start = starts(np.bincount(target, minlength=options.states))
+        backwards = csr_array(
+            (length[order], source[order].astype(np.int32), start.astype(np.int32)), shape=(options.states,) * 2
+        )
+        parent = csgraph.dijkstra(backwards, indices=improved, min_only=True, return_predecessors=True)[1]
+        heading = np.flatnonzero(parent[source] == target)
+        heading = heading[np.argsort(-length[heading], kind="stable")]
+    else:
+        parent = Digraph(options.states, target, source).search(marked(improved, options.states))[1]
+        heading = np.flatnonzero(parent[source] == target)
+    policy[source[heading]] = option[heading]
+
+
+def _spread(
+    options: Equations, reward: Floats, improved: Ints, policy: Ints, value: Floats, noise: Floats, steps: int
+) -> None:
+    """Value iteration on only the options that read an improved state, for about the cost of a few rounds."""
+    work = 2 * len(options.state) + 1000
+    for _ in range(steps):
+        readers = options.readers(improved)
+        work -= len(readers)
+        if work < 0 or not len(readers):
+            return
+        worth, state = options.worth_of(readers, reward, value), options.state[readers]
+        gains = worth > value[state] + noise[state]
+        improved = np.unique(_switch(options, readers[gains], worth[gains], policy, value))

@@ -1,0 +1,97 @@
+"""Exact order among rationals, and the comparisons of each choice with its rivals in the same state."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+
+from dautool.arrays import Floats, Ints, Mask
+from dautool.graph.groups import group_max, marked, owners
+from dautool.model.numbers import Numbers
+
+
+def sort_key(x: Fraction) -> tuple[int, int, int, Fraction]:
+    """Orders as x does, but mostly by 64 leading bits: comparing long fractions takes two long products."""
+    numerator, denominator = abs(x.numerator), x.denominator
+    if not numerator:
+        return 0, 0, 0, x
+    shift = 64 + denominator.bit_length() - numerator.bit_length()
+    leading = (numerator << shift) // denominator if shift >= 0 else numerator // (denominator << -shift)
+    extra = leading.bit_length() - 64
+    sign = 1 if x.numerator > 0 else -1
+    return sign, sign * (extra - shift), sign * (leading >> extra), x
+
+
+def ranks(values: Sequence[Fraction]) -> Ints:
+    """Integers from 0 that are ordered, and equal, as the values are."""
+    keys = [sort_key(value) for value in values]
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    rank = np.zeros(len(keys), dtype=np.intp)
+    rank[order[1:]] = np.cumsum([keys[a] != keys[b] for a, b in pairwise(order)])
+    return rank
+
+
+def ranked(numbers: Numbers) -> Numbers:
+    """The same numbers, with a table that is strictly ascending. Only entries with equal floats are made exactly."""
+    used = np.flatnonzero(marked(numbers.index, len(numbers.nearest)))
+    used = used[np.argsort(numbers.nearest[used])]
+    nearest = numbers.nearest[used]
+    rises = np.concatenate([[True], nearest[1:] != nearest[:-1]])
+    alike = np.flatnonzero(~(rises & np.append(rises[1:], True)) & np.isfinite(nearest))
+    if len(alike):
+        rank = ranks([numbers.entry(k) for k in used[alike].tolist()])
+        order = np.argsort(rank)
+        used[alike] = used[alike][order]
+        rises[alike[1:]] = np.diff(rank[order]) > 0
+    position = np.zeros(len(numbers.nearest), dtype=np.intp)
+    position[used] = np.cumsum(rises) - 1
+    entries = used[rises]
+    return Numbers(position[numbers.index], nearest[rises], lambda k: numbers.entry(int(entries[k])))
+
+
+def best_rival(values: Floats, start: Ints, owner: Ints) -> Floats:
+    """For each element, the greatest of the others in its group, or -∞."""
+    best = group_max(values, start)[owner]
+    top = values == best
+    alone = np.add.reduceat(top, start[:-1], dtype=np.intp) == 1
+    second = group_max(np.where(top, -np.inf, values), start)
+    return np.where(top & alone[owner], second[owner], best)
+
+
+def weakly_beaten(start: Ints, low: Floats, high: Floats, low_bar: Floats, high_bar: Floats) -> Mask:
+    """Whether some k' in the group of k has low[k'] ≥ low_bar[k] and high[k'] > high_bar[k].
+
+    One sweep down each group's lows and bars keeps the greatest high so far, so no pairs are listed.
+    """
+    count, owner = len(low), np.tile(owners(start), 2)
+    height = np.unique(np.concatenate([high, high_bar]), return_inverse=True)[1] + 1
+    base = owner * (2 * count + 1)  # keeps the running maximum of one group out of the next
+    order = np.lexsort((-np.concatenate([low, low_bar]), owner))  # stable: a low comes before an equal bar
+    greatest = np.empty(2 * count, dtype=np.intp)
+    greatest[order] = np.maximum.accumulate((base + np.where(np.arange(2 * count) < count, height, 0))[order])
+    return (greatest > base + height)[count:]
+
+
+def beaten_exactly(
+    start: Ints, low: Ints, high: Ints, table: Sequence[Fraction], tolerance: Fraction, weak: bool
+) -> Mask:
+    """Whether a rival in the same group beats each choice. `low` and `high` index the table; past its end is +∞."""
+    moved = [value + step for step in ((tolerance, -tolerance) if tolerance else ()) for value in table]
+    rank = ranks([*table, *moved]).astype(float).reshape(3 if tolerance else 1, len(table))
+    rank = np.column_stack([rank, np.full(len(rank), np.inf)])
+    plain, raised, lowered = rank if tolerance else (rank[0],) * 3
+    if weak:
+        return weakly_beaten(start, plain[low], plain[high], lowered[high], raised[low])
+    return np.repeat(group_max(plain[low], start), np.diff(start)) > raised[high]
+
+
+def beaten_in_floats(start: Ints, low: Floats, high: Floats, slack: Floats | float, weak: bool) -> Mask:
+    """Whether a rival in the same group beats each choice, if differences up to `slack` are ties."""
+    best = np.repeat(group_max(low, start), np.diff(start))
+    beaten = best > high + slack
+    if weak and (~beaten & (best >= high - slack)).any():
+        return weakly_beaten(start, low, high, high - slack, low + slack)
+    return beaten

@@ -1,0 +1,41 @@
+"""How hard to try on comparisons that floats cannot decide."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+ROUNDING = 2.0**-53
+"""The greatest relative error of one float operation."""
+TINY = 2.0**-1022
+"""The least normal float, which is far more than one operation can lose to underflow."""
+WORK = 2_000_000
+"""The budget of one exact calculation. Its unit is one operation on small fractions."""
+
+
+@dataclass(frozen=True)
+class Precision:
+    """`exact` lifts the work budget. Differences up to `tolerance` count as ties."""
+
+    exact: bool = False
+    tolerance: Fraction = Fraction(0)
+
+    def budget(self) -> Budget:
+        return Budget(math.inf if self.exact else WORK)
+
+
+class BudgetSpent(Exception):
+    """An exact calculation would cost more than is left."""
+
+
+@dataclass
+class Budget:
+    """Work is counted and not timed, so that a result does not depend on the machine."""
+
+    left: float
+
+    def spend(self, work: float) -> None:
+        self.left -= work
+        if self.left < 0:
+            raise BudgetSpent

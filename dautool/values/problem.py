@@ -1,0 +1,98 @@
+"""One question about a model: what is each choice worth, given who picks the actions and who picks the outcomes?"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from dautool.arrays import Floats
+from dautool.graph.choices import ChoiceGraph
+from dautool.graph.groups import group_max, group_min
+from dautool.model.automaton import Criterion
+from dautool.model.numbers import Numbers
+from dautool.values.bellman import Contests, Lotteries, Moves, logarithm
+from dautool.values.iteration import Equations
+
+
+@dataclass(frozen=True)
+class Aim:
+    """`sign` is 1 if actions are picked to maximise, and -1 if to minimise. `outcomes` says who picks those."""
+
+    sign: int
+    outcomes: Literal["agent", "adversary", "chance"]
+
+
+LOW = Aim(-1, "agent")
+HIGH = Aim(1, "agent")
+GAME = Aim(1, "adversary")
+MEAN = Aim(1, "chance")
+
+COMPARED: dict[Criterion, tuple[Aim, Aim]] = {
+    "dominance": (LOW, HIGH),
+    "weak_dominance": (LOW, HIGH),
+    "best_case": (HIGH, HIGH),
+    "worst_case": (GAME, GAME),
+    "expected": (MEAN, MEAN),
+}
+"""Each criterion sets the first value of a rival against the second value of the action that is judged."""
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The discounted values of a graph's choices. Its floats are times `aim.sign`, so that they are maximised.
+
+    A discount of 1 is allowed if chance picks the outcomes, the last state is a sink whose loop weighs 0, and
+    every policy ends there with probability 1.
+    """
+
+    graph: ChoiceGraph
+    weights: Numbers
+    probability: Numbers | None
+    discount: Fraction
+    aim: Aim
+
+    @cached_property
+    def equations(self) -> Equations:
+        graph = self.graph
+        if self.aim.outcomes == "chance":
+            factor = float(self.discount) * self.chances
+            if self.discount == 1:
+                factor[graph.target == graph.states - 1] = 0
+            entries = factor, graph.target.astype(np.int32), graph.edge_start.astype(np.int32)
+            matrix = csr_array(entries, shape=(graph.choices, graph.states))
+            return Lotteries(graph.choice_start, graph.choice_state, matrix)
+        moves = Moves(graph.out_start, graph.source, graph.target, float(self.discount), logarithm(self.discount))
+        if self.aim.outcomes == "agent":
+            return moves
+        return Contests(graph.choice_start, graph.choice_state, moves, graph.edge_start)
+
+    @property
+    def rows(self) -> Moves | Lotteries:
+        """The linear parts of the equations: a row for each choice if chance picks outcomes, or else for each edge."""
+        return self.equations.moves if isinstance(self.equations, Contests) else self.equations
+
+    @property
+    def chances(self) -> Floats:
+        if self.probability is None:
+            raise ValueError("expected values need probabilities")
+        return self.probability.floats
+
+    @cached_property
+    def reward(self) -> Floats:
+        """(rows,)"""
+        return self.per_row(self.weights.floats if self.aim.sign > 0 else -self.weights.floats)
+
+    def per_row(self, per_edge: Floats) -> Floats:
+        if self.aim.outcomes != "chance":
+            return per_edge
+        return np.add.reduceat(per_edge * self.chances, self.graph.edge_start[:-1])
+
+    def per_choice(self, per_row: Floats) -> Floats:
+        if len(per_row) == self.graph.choices:
+            return per_row
+        return (group_max if self.aim.outcomes == "agent" else group_min)(per_row, self.graph.edge_start)
