@@ -6,9 +6,8 @@ import numpy as np
 
 from dautool.arrays import Floats, Ints
 from dautool.values.enclosure import Enclosure, enclose_finely
-from dautool.values.exact import exact_values
+from dautool.values.exact import exact_choice_values
 from dautool.values.precision import Precision
-from dautool.values.quotient import reduced
 
 FEW_EDGES = 200
 """Up to this size, fractions are quicker than a second pass in floats."""
@@ -25,9 +24,7 @@ def accurate_values(enclosure: Enclosure, precision: Precision) -> Floats:
         doubtful = _doubtful(enclosure)
     if not len(doubtful):
         return enclosure.estimate
-    system, place = reduced([(enclosure, doubtful)])
-    wanted, entry = np.unique(place, return_inverse=True)
-    exact = exact_values(system, wanted, precision.budget())
+    exact, entry = exact_choice_values(enclosure, doubtful, precision.budget())
     found = np.array([np.nan if value is None else float(value) for value in exact])[entry]
     values = enclosure.estimate.copy()
     values[doubtful] = np.where(np.isnan(found), values[doubtful], found)

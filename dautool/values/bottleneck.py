@@ -9,6 +9,7 @@ from dautool.arrays import Ints
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.groups import group_max, group_min, starts
 from dautool.values.problem import GAME, HIGH, LOW, Aim
+from dautool.values.pruning import Pruning
 
 
 def bottleneck_values(graph: ChoiceGraph, rank: Ints, aim: Aim) -> Ints:
@@ -27,7 +28,7 @@ def bottleneck_values(graph: ChoiceGraph, rank: Ints, aim: Aim) -> Ints:
 def _least_reachable(graph: ChoiceGraph, rank: Ints) -> Ints:
     """(states,): as shortest paths backwards over free edges, from a root that charges each state's least rank."""
     size = graph.states
-    start, sources = _incoming(graph, graph.source)
+    start, sources = starts(np.bincount(graph.target, minlength=size)), graph.source[np.argsort(graph.target)]
     length = np.concatenate([np.zeros(graph.edges), group_min(rank, graph.out_start)])
     heads = np.concatenate([sources, np.arange(size)], dtype=np.int32)
     matrix = csr_array((length, heads, np.append(start, len(heads)).astype(np.int32)), shape=(size + 1, size + 1))
@@ -41,28 +42,7 @@ def safest(graph: ChoiceGraph, rank: Ints) -> Ints:
     choice, and every choice that may lead to it goes at that same rank.
     """
     cap = group_min(rank, graph.edge_start)
-    start, readers = (memoryview(array) for array in _incoming(graph, graph.edge_choice))
-    owner = memoryview(graph.choice_state)
-    left = np.diff(graph.choice_start).tolist()
-    deleted = bytearray(graph.choices)
-    value = [0] * graph.states
     order = np.argsort(cap)
-    for first, level in zip(memoryview(order), memoryview(cap[order]), strict=True):
-        if deleted[first]:
-            continue
-        doomed = [first]
-        for choice in doomed:
-            if deleted[choice]:
-                continue
-            deleted[choice] = True
-            state = owner[choice]
-            left[state] -= 1
-            if not left[state]:
-                value[state] = level
-                doomed.extend(readers[start[state] : start[state + 1]])
-    return np.array(value, dtype=np.intp)
-
-
-def _incoming(graph: ChoiceGraph, label: Ints) -> tuple[Ints, Ints]:
-    """The labels of the edges, grouped by target, after the groups' offsets."""
-    return starts(np.bincount(graph.target, minlength=graph.states)), label[np.argsort(graph.target)]
+    pruning = Pruning(graph)
+    pruning.delete_in_turn(zip(zip(order.data), cap[order].data, strict=True))
+    return pruning.lost_at

@@ -15,9 +15,10 @@ from dautool.arrays import Ints
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import starts
 from dautool.values.elimination import Equation, cost, solve_linear
+from dautool.values.enclosure import Enclosure
 from dautool.values.order import sort_key
 from dautool.values.precision import Budget, BudgetSpent
-from dautool.values.quotient import System
+from dautool.values.quotient import System, reduced
 
 _Pick = tuple[int, int]
 """A choice, and the one of its edges that is followed. Under a mean all are, and this is the first."""
@@ -35,6 +36,13 @@ def exact_values(system: System, wanted: Ints, budget: Budget) -> list[Fraction 
             if solver.solve_after(choice):
                 values[position] = solver.best_edge(choice)[0]
     return values
+
+
+def exact_choice_values(enclosure: Enclosure, choices: Ints, budget: Budget) -> tuple[list[Fraction | None], Ints]:
+    """A table of `exact_values` for some choices of one problem, and each choice's entry in it."""
+    system, place = reduced([(enclosure, choices)])
+    wanted, entry = np.unique(place, return_inverse=True)
+    return exact_values(system, wanted, budget), entry
 
 
 class _Edge(NamedTuple):

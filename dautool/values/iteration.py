@@ -17,6 +17,7 @@ from dautool.arrays import Floats, Ints, Mask
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import group_max, marked, members, starts
 from dautool.values.bellman import Contests, Lotteries, Moves
+from dautool.values.order import distinct
 from dautool.values.precision import ROUNDING, TINY
 
 Equations = Moves | Lotteries | Contests
@@ -140,4 +141,4 @@ def _spread(
             return
         worth, state = options.worth_of(readers, reward, value), options.state[readers]
         gains = worth > value[state] + noise[state]
-        improved = np.unique(_switch(options, readers[gains], worth[gains], policy, value))
+        improved = distinct(_switch(options, readers[gains], worth[gains], policy, value))

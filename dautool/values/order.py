@@ -13,6 +13,12 @@ from dautool.graph.groups import group_max, marked, owners
 from dautool.model.numbers import Numbers
 
 
+def distinct(indices: Ints) -> Ints:
+    """In ascending order. Several times faster than `np.unique`, which hashes."""
+    indices = np.sort(indices)
+    return np.concatenate([indices[:1], indices[1:][indices[1:] != indices[:-1]]])
+
+
 def sort_key(x: Fraction) -> tuple[int, int, int, Fraction]:
     """Orders as x does, but mostly by 64 leading bits: comparing long fractions takes two long products."""
     numerator, denominator = abs(x.numerator), x.denominator

@@ -114,3 +114,35 @@ def optimal(table, criterion, tolerance=0):
         "expected": lambda a, b: exceeds(a["mean"], b["mean"]),
     }[criterion]
     return [not any(beats(rival, choice) for rival in state) for state in table for choice in state]
+
+
+def least_probability(model, first, later, kind, left, right, bound):
+    """For each state. `first` and `later` hold each state's allowed choices."""
+    states = range(len(model))
+
+    def step(allowed, after):
+        onward = [min(sum(p * after[t] for t, _, p in choice) for choice in allowed[q]) for q in states]
+        if kind == "until":
+            return [1 if right[q] else onward[q] if left[q] else 0 for q in states]
+        return [onward[q] if right[q] or kind == "next" else 0 for q in states]
+
+    def reach(policy, through, goal):
+        hopeful = {q for q in states if goal[q]}
+        for _ in states:
+            hopeful |= {q for q in states if through[q] and any(t in hopeful for t, _, _ in policy[q])}
+        moves = [policy[q] if q in hopeful and not goal[q] else [] for q in states]
+        matrix = [[sum(p for t, _, p in choice if t == j) for j in states] for choice in moves]
+        return solve(matrix, [Fraction(goal[q]) for q in states])
+
+    value = [Fraction(holds) for holds in right]
+    if bound == 0 and kind != "next":
+        return value
+    if kind != "next" and bound is not None:
+        for _ in range(bound - 1):
+            value = step(later, value)
+    elif kind == "until":
+        value = _each(min, [reach(policy, left, right) for policy in product(*later)])
+    elif kind == "always":
+        wrong = [not holds for holds in right]
+        value = [1 - risk for risk in _each(max, [reach(policy, right, wrong) for policy in product(*later)])]
+    return step(first, value)

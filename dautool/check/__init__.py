@@ -1,0 +1,1 @@
+"""Formulas to sets of states."""
