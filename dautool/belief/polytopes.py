@@ -1,0 +1,130 @@
+"""The values that one observation admits, as a union of polytopes.
+
+With W = R + γV[t], a belief has the gaps c and the optimal values V exactly when Σ_a x[s, a] P[s, a, b]·W = V[s] + c[s, b]
+for all s and b. Each (s, b) has rows of its own, so V is admissible when every V[s] + c[s, b] lies between the least
+and the greatest value that the prior allows the left side. Fixing the rows that give those two makes this linear in V.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+
+from dautool.arrays import Floats, Ints
+from dautool.belief.game import Game, Observations
+from dautool.belief.gaps import TOLERANCE, gap_ranges, impossible, observed_gaps
+from dautool.belief.prior import Prior
+from dautool.belief.response import induce
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Admissible values exist that are least in state `worst` and greatest in state `best`."""
+
+    worst: int
+    best: int
+    values: Floats
+    """(S,): one such vector."""
+
+
+@dataclass(frozen=True, eq=False)
+class Polytope:
+    """The V with `terms @ V ≤ bounds`."""
+
+    terms: Floats
+    bounds: Floats
+
+    def nearest(self, point: Floats) -> Floats | None:
+        """The Euclidean projection of a point, or `None` if the polytope is empty.
+
+        The least-distance problem is dual to non-negative least squares (Lawson and Hanson, chapter 23).
+        """
+        excess = self.terms @ point - self.bounds
+        scale = excess.max(initial=0)
+        if scale <= 0:
+            return point
+        system = np.vstack([-self.terms.T, excess / scale])
+        goal = np.eye(len(system))[-1]
+        residual = system @ nnls(system, goal, maxiter=50 * len(excess))[0] - goal
+        if residual[-1] > -1e-13:
+            return None
+        moved = point - scale * residual[:-1] / residual[-1]
+        inside = (self.terms @ moved - self.bounds).max() <= 1e-10 * (1 + abs(moved).max())
+        return moved if inside else None
+
+
+class Demand:
+    """What one observation, with the prior, demands of the values."""
+
+    def __init__(self, game: Game, observation: Observations, prior: Prior, tolerance: float) -> None:
+        self.game, self.prior, self.policy = game, prior, observation.policies[0]
+        (self.low,), (self.high,) = gap_ranges(game, observation, tolerance)
+        self.may_be_best = game.partner_can & (self.high == 0)
+        played = self.may_be_best & np.isfinite(self.low)
+        self.may_be_best = np.where(played.any(axis=-1, keepdims=True), played, self.may_be_best)
+
+    def returns(self, values: Floats) -> Floats:
+        """(S, A, B, S): W."""
+        return self.game.reward + self.game.discount * values
+
+    def q(self, belief: Floats, values: Floats) -> Floats:
+        """(S, B): the one-step returns under a belief."""
+        return np.asarray(np.einsum("sa,sabt->sb", self.policy, belief * self.returns(values)))
+
+    def best_actions(self, belief: Floats, values: Floats) -> Ints:
+        """(S,): among the actions that may be best, the one with the greatest return."""
+        return np.asarray(np.where(self.may_be_best, self.q(belief, values), -np.inf).argmax(axis=-1))
+
+    def gaps(self, best: Ints) -> tuple[Floats, Floats]:
+        """The ranges of the gaps (S, B), once the best actions (S,) are fixed."""
+        return np.where(np.eye(self.low.shape[1], dtype=bool)[best], 0, self.low), self.high
+
+    def polytope(self, order: Ints, best: Ints) -> Polytope:
+        """The values that are admissible by the rows poured in `order` and in its reverse, with the given best actions.
+
+        It lies within the admissible set for any order, and holds every admissible V whose W rises in that order.
+        """
+        game, prior = self.game, self.prior
+        low, high = self.gaps(best)
+        own = np.eye(game.states)[:, None, :]
+        least_moves, least_rewards = induce(game, prior.poured(order), self.policy)
+        most_moves, most_rewards = induce(game, prior.poured(order[..., ::-1]), self.policy)
+        above, below = game.partner_can, np.isfinite(low)
+        terms = [(game.discount * least_moves - own)[above], (own - game.discount * most_moves)[below]]
+        bounds = [(high - least_rewards)[above], (most_rewards - low)[below]]
+        margins = TOLERANCE * prior.strict
+        return Polytope(np.vstack([*terms, prior.value_terms]), np.concatenate([*bounds, prior.value_bounds - margins]))
+
+
+def has_closed_form(game: Game, observation: Observations, prior: Prior) -> bool:
+    """Whether `closed_form_pieces` applies: plain rewards, no prior, and a softmax partner seen wherever it chooses."""
+    complete = (observation.seen[0] | (game.partner_can.sum(axis=-1) == 1)).all()
+    unbounded = (prior.room[game.rows] == 1).all() and not len(prior.value_bounds)
+    return bool(game.plain and game.softmax and complete and unbounded and not impossible(game, observation).any())
+
+
+def closed_form_pieces(game: Game, observation: Observations) -> list[Piece]:
+    """The pairs of a worst state i and a best state j ≠ i whose polytope is not empty.
+
+    Let m[s] and M[s] be the least and the greatest of (c − r)/γ over a state's actions. The polytope holds the V with
+    V[i] ≤ V[s] ≤ V[j] and γ(V[i] − m[s]) ≤ V[s] ≤ γ(V[j] − M[s]). Its own conditions bound V[i] below by
+    L = −γm[i]/(1 − γ), and V[j] above by H = −γM[j]/(1 − γ). Widening the range only helps the other states, so the
+    polytope has a point if it has one with V[i] = L and V[j] = H.
+    """
+    gamma, can = game.discount, game.partner_can
+    rewards = np.einsum("sa,sab->sb", observation.policies[0], game.reward[..., 0])
+    needs = (observed_gaps(game, observation)[0] - rewards) / gamma
+    least, most = np.where(can, needs, np.inf).min(axis=-1), np.where(can, needs, -np.inf).max(axis=-1)
+    bottom, top = -gamma * least / (1 - gamma), -gamma * most / (1 - gamma)
+    width = (most - least).max()
+    ceiling = np.minimum.reduce([top - width, top / gamma + least.min(), gamma * (top - most.max())])
+    filled = (bottom[:, None] <= ceiling) & ~np.eye(game.states, dtype=bool)
+    pieces = []
+    for worst, best in np.argwhere(filled).tolist():
+        lower = np.maximum(bottom[worst], gamma * (bottom[worst] - least))
+        values = (lower + np.minimum(top[best], gamma * (top[best] - most))) / 2
+        values[[worst, best]] = bottom[worst], top[best]
+        pieces.append(Piece(worst, best, values))
+    return pieces
