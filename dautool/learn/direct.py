@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from dautool.diagnostics import Log, counted, error
+from dautool.diagnostics import Log
 from dautool.learn.contrasts import Pairs
 from dautool.learn.design import Design
 from dautool.learn.fit import Fit, NoiseScale
@@ -17,20 +17,11 @@ from dautool.learn.problem import Problem
 from dautool.model.weights import Weights
 from dautool.survey.answers import Answers
 
-MOST_UNKNOWNS = 3000
-"""The fit keeps dense matrices with a row and a column for each unknown."""
-MOST_CELLS = 100_000_000
-"""Compared items times unknowns."""
-
 
 def fit_direct(
     design: Design, weights: Weights, answers: Answers, log: Log | None, seed: int = 0, prior_width: float = 1.0
 ) -> Fit:
-    """The posterior mode, and what surrounds it. Without a `log`, the work of finding warnings is saved.
-
-    With no answers at all, this is the prior.
-    """
-    _refuse_too_large(design, weights)
+    """The posterior mode, and what surrounds it. Without a `log`, the work of finding warnings is saved."""
     pairs = Pairs.of(answers)
     problem = Problem.of(design, weights, pairs)
     logistic, mode = problem.with_chosen_prior(prior_width)
@@ -52,15 +43,3 @@ def fit_direct(
         noise_scale=noise_scale,
         clustered=posterior.clustered,
     )
-
-
-def _refuse_too_large(design: Design, weights: Weights) -> None:
-    items, unknowns = design.matrix.shape
-    if unknowns > MOST_UNKNOWNS or items * unknowns > MOST_CELLS:
-        raise error(
-            "too-many-unknowns",
-            f"{counted(unknowns, 'unknown')} and {counted(items, 'compared item')} are too many for `direct`",
-            weights.unknowns[-1].span,
-            f"the limits are {MOST_UNKNOWNS:,} unknowns and {MOST_CELLS:,} for the product; "
-            "let transitions share named weights in place of `?`",
-        )

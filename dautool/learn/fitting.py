@@ -51,7 +51,7 @@ def fit_weights(
     if method != DIRECT:
         from dautool.learn.two_step import fit_two_step
 
-        fit = fit_two_step(model, traces, answers, log, method, seed)
+        fit = fit_two_step(model, traces, answers, log, method, seed, known=known)
     elif model.discount is None:
         advice = "under `accumulate min`, use a scoring method such as `bradley-terry`"
         raise error("method-needs-discount", "the method `direct` needs `accumulate discounted`", None, advice)

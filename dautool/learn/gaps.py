@@ -18,6 +18,7 @@ from dautool.source import Span
 from dautool.survey.answers import Answers
 
 _FEW_RESPONDENTS = 10
+_MANY_ANSWERS = 10
 _SEE_SUPPORT = "each spec's support shows whether that leaves its verdict open"
 
 
@@ -49,6 +50,7 @@ class Gaps:
         self._one_sided()
         self._noise_scale()
         self._binding()
+        self._misfit()
         self._respondents()
         if not self.mode.converged:
             names, span = self._named(self.problem.used)
@@ -157,6 +159,29 @@ class Gaps:
             advice = "the estimate stays within it; check that it is meant, and that it is in the weights' unit"
             message = f"the answers push {names} past a bound or assumption"
             self.log.warning("answers-against-constraint", message, rows[0].span, advice)
+
+    def _misfit(self) -> None:
+        """Compare the deviance of the pairs that many people answered with what chance would give."""
+        from_many = np.flatnonzero(self.problem.pairs.wins + self.problem.pairs.losses >= _MANY_ANSWERS)
+        pairs, logit = self.problem.pairs, self.logistic.logits(self.mode.point)[from_many]
+        wins, losses = pairs.wins[from_many], pairs.losses[from_many]
+        share = wins / (wins + losses)
+        # A gap of a few points is no fault of the model, however many answers make it significant.
+        astray = np.abs(share - sigmoid(logit)) > 0.2
+        deviance = 2 * sum(
+            count * (np.log(np.maximum(count, 1e-300) / (wins + losses)) + np.logaddexp(0, -side * logit))
+            for side, count in ((1, wins), (-1, losses))
+        )
+        if astray.any() and np.sum(deviance, where=astray) > 15 + 3 * len(from_many):
+            worst = int(np.argmax(np.where(astray, deviance, 0)))
+            pair = from_many[worst]
+            first, second = (self.answers.items[side[pair]].name for side in (pairs.first, pairs.second))
+            message = (
+                f"no weights explain the answers well: {share[worst]:.0%} put `{first}` over `{second}`, "
+                f"where the fit expects {sigmoid(logit)[worst]:.0%}"
+            )
+            advice = "people may care about something that the model gives no weight; support takes the model as right"
+            self.log.warning("poor-fit", message, self.answers.span(int(np.argmax(pairs.of_row == pair))), advice)
 
     def _respondents(self) -> None:
         respondent = self.answers.respondent

@@ -9,7 +9,7 @@ import numpy as np
 from dautool.arrays import Floats
 from dautool.learn.contrasts import Pairs
 from dautool.learn.fit import HeldOut
-from dautool.learn.logistic import Logistic
+from dautool.learn.logistic import Logistic, log_loss
 from dautool.survey.answers import Answers
 
 FOLDS = 5
@@ -28,7 +28,7 @@ def cross_validate(logistic: Logistic, mode: Floats, pairs: Pairs, answers: Answ
         logit = logistic.logits(refit.point)
         side = np.sign(np.round(logit, 6))
         right += float(held.wins @ (1 + side) + held.losses @ (1 - side)) / 2
-        loss += float(held.wins @ np.logaddexp(0, -logit) + held.losses @ np.logaddexp(0, logit))
+        loss += log_loss(logit, held.wins, held.losses)
     total = answers.count[decided].sum()
     return HeldOut(float(right / total), float(loss / total), FOLDS, by_respondent)
 

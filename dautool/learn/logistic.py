@@ -16,7 +16,13 @@ _GAIN = 1e-13
 
 
 def sigmoid(logit: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -logit))
+    return 1 / (1 + np.exp(np.minimum(-logit, 700)))
+
+
+def log_loss(logit: Floats, wins: Floats, losses: Floats) -> float:
+    """−ln of the probability of the answers."""
+    upsets = np.where(logit > 0, losses, wins)
+    return float((wins + losses) @ np.log1p(np.exp(-np.abs(logit))) + upsets @ np.abs(logit))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +60,8 @@ class Logistic:
     def loss(self, point: Floats) -> float:
         if self.scaled and point[-1] <= 0:
             return np.inf
-        logit = self.logits(point)
-        misfit = self.wins @ np.logaddexp(0, -logit) + self.losses @ np.logaddexp(0, logit)
-        return float(misfit + point @ self.precision @ point / 2 - (np.log(point[-1]) if self.scaled else 0))
+        prior = point @ self.precision @ point / 2 - (np.log(point[-1]) if self.scaled else 0)
+        return log_loss(self.logits(point), self.wins, self.losses) + float(prior)
 
     def expanded(self, point: Floats) -> tuple[Floats, Floats, Floats]:
         """The gradient, the answers' part of the Hessian, and the whole Hessian."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 from scipy.sparse import csr_array
 
 from dautool.arrays import Floats
@@ -28,10 +27,18 @@ class Posterior:
     root: Floats
     clustered: bool
     blind: bool
-    """Whether some direction has the spread `BLIND_SCALE`."""
+    """Whether the answers say nothing of the named weights in some direction."""
 
     @classmethod
-    def of(cls, problem: Problem, logistic: Logistic, mode: Mode, answers: Answers, unseen: Floats) -> Posterior:
+    def of(
+        cls,
+        problem: Problem,
+        logistic: Logistic,
+        mode: Mode,
+        answers: Answers,
+        unseen: Floats,
+        blind_scale: float = BLIND_SCALE,
+    ) -> Posterior:
         """`unseen` has orthonormal columns that span the directions which change no compared pair."""
         root = np.linalg.inv(np.linalg.cholesky(mode.hessian)).T
         mean = mode.point - root @ (mode.gradient @ root)
@@ -46,7 +53,7 @@ class Posterior:
         overlap, directions = np.linalg.eigh((held @ unseen).T @ (held @ unseen))
         blind = unseen @ directions[:, overlap < 1e-10]
         if blind.size:
-            spread = BLIND_SCALE * max(1.0, np.abs(mode.point).max() / 10)
+            spread = blind_scale * max(1.0, np.abs(mode.point).max() / 10)
             root = np.linalg.qr(np.vstack([root.T, spread * blind.T])).R.T
         return cls(problem, mode.point, mean, root, clustered, blind.size > 0)
 
@@ -74,14 +81,7 @@ class Posterior:
 
 
 def _clustering(problem: Problem, logistic: Logistic, mode: Mode, answers: Answers, root: Floats) -> Floats:
-    """The factor by which `root` widens when respondents, and not answers, are what is independent.
-
-    This is the sandwich H⁻¹ (Σ s sᵀ + the rest of H) H⁻¹, with one centred score s for each of the G respondents.
-    The sum is scaled by G/(G − 1), and by the squared ratio of Student's 95% point to the normal one. It has rank
-    below G and can be small by chance, so no direction is allowed to end up narrower than it began.
-    """
-    from scipy.special import ndtri, stdtrit
-
+    """The `widening` for the respondents who are known. Each one's score is centred on their share of the total."""
     pairs, contrasts = problem.pairs, logistic.contrasts
     rows = np.flatnonzero(answers.respondent >= 0)
     people, person = np.unique(answers.respondent[rows], return_inverse=True)
@@ -91,9 +91,20 @@ def _clustering(problem: Problem, logistic: Logistic, mode: Mode, answers: Answe
     residuals = csr_array((count * (pairs.share[rows] - win[pair]), (person, pair)), shape=(size, len(pairs)))
     scores = (residuals @ contrasts.incidence) @ contrasts.rows
     scores -= np.outer(np.bincount(person, count) / max(count.sum(), 1e-300), scores.sum(axis=0))
-    inflation = size / (size - 1) * (stdtrit(size - 1, 0.95) / ndtri(0.95)) ** 2
-    replaced = contrasts.gram(np.bincount(pair, count, len(pairs)) * win * lose)
-    excess = root.T @ (inflation * scores.T @ scores - replaced) @ root
-    gains, directions = linalg.eigh(excess)
-    widening: Floats = (directions * np.sqrt(1 + np.maximum(gains, 0))) @ directions.T
-    return widening
+    return widening(root, scores.T @ scores, contrasts.gram(np.bincount(pair, count, len(pairs)) * win * lose), size)
+
+
+def widening(root: Floats, scatter: Floats, replaced: Floats, people: int) -> Floats:
+    """The factor by which `root`, with root rootᵀ = H⁻¹, widens when respondents and not answers are independent.
+
+    This is the sandwich H⁻¹ (H − `replaced` + `scatter`) H⁻¹. `replaced` is the part of H that comes from G known
+    respondents, and `scatter` is Σ s sᵀ over their scores, which gets scaled by G/(G − 1) and by the squared ratio of
+    Student's 95% point to the normal one. It has rank below G and can be small by chance, so no direction is allowed
+    to end up narrower than it began.
+    """
+    from scipy.special import ndtri, stdtrit
+
+    inflation = people / (people - 1) * (stdtrit(people - 1, 0.95) / ndtri(0.95)) ** 2
+    gains, directions = np.linalg.eigh(root.T @ (inflation * scatter - replaced) @ root)
+    factor: Floats = (directions * np.sqrt(1 + np.maximum(gains, 0))) @ directions.T
+    return factor

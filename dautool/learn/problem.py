@@ -7,12 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dautool.arrays import Floats, Mask
+from dautool.diagnostics import counted, error
 from dautool.learn.constraints import Region, region_of
 from dautool.learn.contrasts import Contrasts, Pairs
 from dautool.learn.design import Design
 from dautool.learn.logistic import Logistic, Mode, quadratic_step
 from dautool.model.weights import Weights
 
+MOST_UNKNOWNS = 3000
+"""The fit keeps dense matrices with a row and a column for each unknown."""
+MOST_CELLS = 100_000_000
+"""Compared items times unknowns."""
 WEAK_SCALE = 2.5
 """Before any answer, a typical difference between two compared items is thought to be worth this many log-odds."""
 
@@ -45,6 +50,7 @@ class Problem:
 
     @classmethod
     def of(cls, design: Design, weights: Weights, pairs: Pairs) -> Problem:
+        _refuse_too_large(design, weights)
         region = region_of(weights.unknowns, weights.assumptions)
         table = pairs.relative(design.matrix.toarray())
         used = np.count_nonzero(table, axis=0) > 0
@@ -111,7 +117,7 @@ class Problem:
             logistic = under(variances)
             mode = logistic.mode(point)
             point = mode.point
-            learned = np.linalg.inv(logistic.precision) - np.linalg.inv(mode.hessian)
+            learned = _inverse(logistic.precision) - _inverse(mode.hessian)
             determined = np.maximum([np.sum(learned * group) for group in groups] / variances, 0)
             sizes = np.array([point @ group @ point for group in groups])
             previous, variances = variances, (sizes + WEAK_SCALE**2) / (determined + 1)
@@ -119,6 +125,13 @@ class Problem:
                 break
         logistic = under(variances * width**2)
         return logistic, logistic.mode(point)
+
+
+def _inverse(definite: Floats) -> Floats:
+    diagonal = np.diag(definite)
+    if np.count_nonzero(definite) == len(diagonal):
+        return np.diag(1 / diagonal)
+    return np.linalg.inv(definite)
 
 
 def _units(table: Floats, pairs: Pairs, weights: Weights, used: Mask, pooled: Mask) -> Floats:
@@ -134,7 +147,8 @@ def _units(table: Floats, pairs: Pairs, weights: Weights, used: Mask, pooled: Ma
     if (unseen := ~used & ~pooled).any() and len(weights.form):
         # No pair gives these a unit, so take the amount that would rival the model's other weights.
         coefficients = abs(weights.coefficients)
-        rival = max(1.0, np.max(np.abs(weights.constant.floats) + coefficients @ np.where(unseen, 0, unit)))
+        others = np.abs(weights.constant.floats) + coefficients @ np.where(unseen, 0, unit)
+        rival = np.max(others, where=np.isfinite(others), initial=1.0)
         largest = coefficients.max(axis=0).toarray().ravel()
         unit[unseen] = rival / np.where(largest > 0, largest, 1)[unseen]
     return unit
@@ -153,3 +167,15 @@ def _centre(region: Region, weights: Weights, unit: Floats, used: Mask) -> Float
     basis, gap = moves / unit[:, None], (origin - wanted) / unit
     room = region.limits - region.normals @ origin
     return origin + moves @ quadratic_step(basis.T @ basis, basis.T @ gap, region.normals @ moves, room)
+
+
+def _refuse_too_large(design: Design, weights: Weights) -> None:
+    items, unknowns = design.matrix.shape
+    if unknowns > MOST_UNKNOWNS or items * unknowns > MOST_CELLS:
+        raise error(
+            "too-many-unknowns",
+            f"{counted(unknowns, 'unknown')} and {counted(items, 'compared item')} are too many for `direct`",
+            weights.unknowns[-1].span,
+            f"the limits are {MOST_UNKNOWNS:,} unknowns and {MOST_CELLS:,} for the product; "
+            "let transitions share named weights in place of `?`",
+        )

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from dautool.arrays import Floats, Mask
-from dautool.diagnostics import Log, error
+from dautool.diagnostics import error
 from dautool.learn.design import Design, design_of
 from dautool.learn.direct import fit_direct
 from dautool.learn.fitting import DIRECT
@@ -96,7 +96,7 @@ class Study:
         else:
             from dautool.learn.two_step import fit_two_step
 
-            fit = fit_two_step(self.model, self.traces, self.answers, Log(), method, self.seed, truth=self.values)
+            fit = fit_two_step(self.model, self.traces, self.answers, None, method, self.seed, truth=self.values)
         return np.array(fit.estimate, dtype=float)
 
     def policy(self, weights: Floats) -> Mask:

@@ -241,6 +241,11 @@ def test_never_losing_is_flagged_only_if_nothing_else_sets_the_size():
     assert "one-sided-answers" not in fitted([[1, 1], [0, 1], [0, 0]], answers, bounded)[2]
 
 
+def test_answers_that_no_weights_explain_are_flagged():
+    answers = tallied(3, (0, 1, 90), (1, 0, 10), (0, 2, 10), (2, 0, 40))
+    assert "20% put `t0` over `t2`" in fitted([[1], [0], [0]], answers)[2]["poor-fit"]
+
+
 def test_a_fit_that_is_cut_short_says_so(monkeypatch):
     monkeypatch.setattr("dautool.learn.logistic._MOST_STEPS", 1)
     assert "not-converged" in fitted([[1], [0]], tallied(2, (0, 1, 1e20), (1, 0, 1)))[2]
