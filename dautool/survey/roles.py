@@ -24,7 +24,7 @@ def check_settings(settings: Sequence[Setting]) -> None:
     for setting in settings:
         if folded(setting.key) not in keys and not _FEATURE.fullmatch(setting.key):
             advice = f"`with` can set {listed(keys, 12)}, and `left_w` and `right_w` for a weight w"
-            raise unknown_name("unknown-setting", "setting", setting.key, keys, setting.span, advice)
+            raise unknown_name("unknown-mapping", "setting", setting.key, keys, setting.span, advice)
 
 
 class Roles:
@@ -90,14 +90,14 @@ class Roles:
             key = folded(setting.key)
             if setting in self.words:
                 if self.own_word(setting.value) != key:
-                    raise error("conflicting-settings", f"`{setting.value}` stands for two choices", setting.span)
+                    raise error("conflicting-mapping", f"`{setting.value}` stands for two choices", setting.span)
             elif folded(setting.value) not in self.header.keys:
                 advice = f"the sheet has {listed(headers, 12)}"
                 raise unknown_name("unknown-column", "column", setting.value, headers, setting.span, advice)
             elif folded(setting.value) != self._key(key):
-                raise error("conflicting-settings", f"`{key}` is given two columns", setting.span)
+                raise error("conflicting-mapping", f"`{key}` is given two columns", setting.span)
             elif any(other != key and self._key(other) == self._key(key) for other in (*_COLUMNS, *self.renamed)):
-                raise error("conflicting-settings", f"the column `{setting.value}` is given two roles", setting.span)
+                raise error("conflicting-mapping", f"the column `{setting.value}` is given two roles", setting.span)
 
     def _key(self, role: str) -> str:
         """The header that plays a role; a line break, which is no header, if its own name went to another role."""

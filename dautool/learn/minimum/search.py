@@ -1,0 +1,132 @@
+"""Local search for weights with little absolute error: a bound for z3 to beat, and an answer if z3 has none."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.sparse import csr_array, hstack, vstack
+
+from dautool.arrays import Floats, Ints
+from dautool.graph.groups import group_min, owners
+from dautool.learn.least_squares import room_along
+from dautool.learn.minimum.problem import MinProblem
+
+_ANNEALING_WORK = 4_000_000
+_RESTART_WORK = 40_000
+_MOST_SWEEPS = 150
+_MOST_ROUNDS = 20
+
+
+def searched(problem: MinProblem, scores: Floats, start: Floats, random: np.random.Generator) -> Floats:
+    """The best of several descents. The effort depends on sizes alone, so equal input gives equal output."""
+    entries = len(problem.form)
+    if problem.free:
+        sweeps = min(max(_ANNEALING_WORK // entries, 3), _MOST_SWEEPS)
+        heat = np.ptp(scores) * np.geomspace(0.1, 0.001, sweeps)
+        starts = [start, _coordinate_sweeps(problem, scores, start, heat, random)]
+    else:
+        tries = range(min(_RESTART_WORK // entries + 1, 12))
+        ranks = [random.random(len(problem.forms)) for _ in tries]
+        starts = [start, *(_linear_step(problem, scores, _least_forms(problem, rank), start) for rank in ranks)]
+    return min((descended(problem, scores, theta) for theta in starts), key=lambda t: _error(problem, scores, t))
+
+
+def descended(problem: MinProblem, scores: Floats, theta: Floats) -> Floats:
+    """From an allowed θ, until a round gains nothing."""
+    error = _error(problem, scores, theta)
+    for _ in range(_MOST_ROUNDS):
+        if problem.free:
+            trial = _coordinate_sweeps(problem, scores, theta, np.zeros(1), None)
+        else:
+            trial = _linear_step(problem, scores, _least_forms(problem, problem.levels(theta)), theta)
+        if (trial_error := _error(problem, scores, trial)) >= error * (1 - 1e-9):
+            break
+        theta, error = trial, trial_error
+    return theta
+
+
+def wandered(problem: MinProblem, theta: Floats, reach: float, random: np.random.Generator) -> Floats:
+    """θ with each unknown moved at random, by up to `reach`, as far as that changes no trace's value."""
+    region, theta = problem.region, theta.copy()
+    levels, values = problem.levels(theta), problem.values(theta)
+    slack = region.limits - region.normals @ theta
+    tied = {j for row in region.equations for j, _ in row.terms}
+    for j in random.permutation(len(theta)).tolist():
+        touch = problem.touching[j]
+        above = levels[touch.form] - values[touch.traces][owners(touch.start)]
+        if j in tied or (
+            len(above) and group_min(np.where(touch.rate == 0, above, np.inf), touch.start).max() > 1e-9 * reach
+        ):
+            continue  # it decides some trace's value
+        rates = np.concatenate([-touch.rate, region.normals[:, j]])
+        move = random.uniform(*room_along(rates, np.concatenate([above, slack]), reach))
+        theta[j] += move
+        levels[touch.form] += move * touch.rate
+        slack -= move * region.normals[:, j]
+    return theta
+
+
+def _error(problem: MinProblem, scores: Floats, theta: Floats) -> float:
+    return float(np.abs(problem.values(theta) - scores).sum())
+
+
+def _coordinate_sweeps(
+    problem: MinProblem, scores: Floats, theta: Floats, heats: Floats, random: np.random.Generator | None
+) -> Floats:
+    """Set each free unknown in turn to its best level, or with heat to a random good one.
+
+    With m_i the least of trace i's other weights, level t costs Σ |min(t, m_i) − s_i|. That is least at some s_i, at
+    an m_i below its s_i, or at a bound. A running sum over the sorted s_i and m_i gives it at all of them.
+    """
+    theta, levels, unknowns = theta.copy(), problem.levels(theta), problem.weights.unknowns
+    movable = []
+    for j, (touch, unknown) in enumerate(zip(problem.touching, unknowns, strict=True)):
+        if len(touch.traces):
+            low = -np.inf if unknown.low is None else float(unknown.low)
+            high = np.inf if unknown.high is None else float(unknown.high)
+            own = scores[touch.traces]
+            movable.append((j, touch, touch.form[touch.rate.argmax()], own, low, high))
+    for heat in heats:
+        for j, touch, form, own, low, high in movable:
+            levels[form] = np.inf
+            others = np.minimum(group_min(levels[touch.form], touch.start), max(own.max(), low))
+            # |min(t, m) − s| = 2·max(s − t, 0) + min(t, m) + a constant if s ≤ m, and −min(t, m) + a constant if not.
+            met = np.minimum(own, others)
+            options = np.unique(np.concatenate([own, met]).clip(low, high))
+            cost = 2 * _shortfall(met, options) - _shortfall(others, options)
+            if random is not None:
+                cost -= heat * random.gumbel(size=len(options))
+            # Of equally good levels the highest is taken, which leaves the other unknowns the most freedom.
+            theta[j] = levels[form] = options[np.flatnonzero(cost <= cost.min() + 1e-12)[-1]]
+    return theta
+
+
+def _shortfall(points: Floats, options: Floats) -> Floats:
+    """Σ max(point − t, 0) for each t of `options`."""
+    points = np.sort(points)
+    below, sums = points.searchsorted(options), np.concatenate([[0], points.cumsum()])
+    return np.asarray(sums[-1] - sums[below] - (len(points) - below) * options, dtype=float)
+
+
+def _least_forms(problem: MinProblem, levels: Floats) -> Ints:
+    return problem.form[np.lexsort((levels[problem.form], problem.trace))[problem.start[:-1]]]
+
+
+def _linear_step(problem: MinProblem, scores: Floats, least: Ints, fallback: Floats) -> Floats:
+    """The best θ if `least[i]` is the weight that must come down to trace i's score, which is a linear program."""
+    from scipy.optimize import linprog
+
+    region, traces = problem.region, len(scores)
+    origin, basis, _ = region.plane
+    moves, base = csr_array(problem.matrix @ csr_array(basis)), problem.levels(origin)
+    errors = csr_array((np.ones(traces), (np.arange(traces), np.arange(traces))))
+    rows = vstack(
+        [
+            hstack([-moves[problem.form], -errors[problem.trace]]),
+            hstack([moves[least], -errors]),
+            hstack([csr_array(region.normals @ basis), csr_array((len(region.limits), traces))]),
+        ]
+    )
+    limits = [base[problem.form] - scores[problem.trace], scores - base[least], region.limits - region.normals @ origin]
+    cost = np.concatenate([np.zeros(basis.shape[1]), np.ones(traces)])
+    solved = linprog(cost, rows, np.concatenate(limits), bounds=(None, None))
+    return fallback if solved.x is None else origin + basis @ solved.x[: basis.shape[1]]
