@@ -1,0 +1,1 @@
+return { cmd = { "dautool", "lsp" }, filetypes = { "dau" } }
