@@ -1,0 +1,1 @@
+"""Models written with variables and rules. Start with explore.py."""

@@ -1,0 +1,194 @@
+"""Reads the variables and rules of a file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from dautool.build.linear import Linear
+from dautool.build.names import already_reported
+from dautool.build.rules import nodes
+from dautool.build.rules.compiler import Compiler, Typed, shared
+from dautool.build.rules.nodes import Node
+from dautool.build.rules.valuations import fixed_code
+from dautool.build.rules.variables import LARGEST, Box, Variable
+from dautool.build.scope import Scope
+from dautool.diagnostics import error
+from dautool.source import Span
+from dautool.syntax import expressions as ex
+from dautool.syntax import statements as st
+from dautool.syntax.words import spelled
+
+_OPENING_WORDS = ("var", "when", "initial", "final")
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    variable: int
+    value: Node
+    span: Span
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    written: st.Rule
+    guard: Node
+    updates: tuple[Update, ...]
+    weight: Typed | None
+    probability: Node | None
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    box: Box
+    rules: tuple[Rule, ...]
+    initial: Node | None
+    """The union of the `initial when` statements, if there are any."""
+    final: Node
+
+
+def program_of(document: st.Document, scope: Scope) -> Program:
+    """Logs every fault of the statements that make the model, and raises if it cannot then be explored."""
+    errors = scope.log.errors
+    variables = _variables(document, scope)
+    reader = _Reader(document, scope, variables)
+    rules = list(reader.rules())
+    initial, final = reader.conditions(st.InitialWhen), reader.conditions(st.FinalWhen)
+    wanted = sum(isinstance(s, st.Variable | st.Rule | st.InitialWhen | st.FinalWhen) for s in document.statements)
+    incomplete = len(variables) + len(rules) + len(initial) + len(final) < wanted or scope.log.errors > errors
+    if incomplete or any(span.text.lstrip().startswith(_OPENING_WORDS) for span in document.broken):
+        raise already_reported()
+    if not variables:
+        first = next(s for s in document.statements if isinstance(s, st.Rule | st.InitialWhen | st.FinalWhen))
+        raise error(
+            "missing-statement", "the file has no `var` statement", first.span, "declare one: `var x : 0..9 = 0`"
+        )
+    return Program(Box(variables), tuple(rules), _any_of(initial) if initial else None, _any_of(final))
+
+
+def _any_of(conditions: Sequence[Node]) -> Node:
+    return nodes.Junction(True, tuple(conditions)) if conditions else nodes.Literal(False)
+
+
+def _variables(document: st.Document, scope: Scope) -> list[Variable]:
+    """Without `initial when`, a variable with no declared value starts at its first."""
+    variables = []
+    for statement in document.all(st.Variable):
+        name = statement.name.text
+        if scope.declared.get(name) is not statement or name in scope.failed:
+            continue
+        before = len(variables)
+        with scope.log.recovering():
+            variable = _domain(statement, scope)
+            initial = None if document.all(st.InitialWhen) else variable.low
+            if statement.initial is not None:
+                initial = fixed_code(statement.initial, variable, Compiler(scope, [variable]))
+            variables.append(replace(variable, initial=initial))
+        if len(variables) == before:
+            scope.failed.add(name)
+            scope.lost |= {member.text for member in statement.members or ()}
+    return variables
+
+
+def _domain(statement: st.Variable, scope: Scope) -> Variable:
+    name = statement.name.text
+    for word in (statement.name, *(statement.members or ())):
+        if "," in word.text or "=" in word.text or word.text != word.text.strip():
+            message = f"`{word.text}` cannot be part of a state's name"
+            raise error("bad-variable", message, word.span, "leave out `,`, `=` and spaces at either end")
+    if statement.members is not None:
+        members: dict[str, None] = {}
+        for member in statement.members:
+            other = scope.declared.get(member.text)
+            if member.text in members or (isinstance(other, st.Variable) and other.members):
+                kind = f"a value of `{name}`" if member.text in members else "a variable with an enumeration"
+                raise error("duplicate-name", f"`{member.text}` is already {kind}", member.span)
+            members[member.text] = None
+        return Variable(name, 0, len(members) - 1, members=tuple(members))
+    if statement.range is None:
+        return Variable(name, 0, 1, boolean=True)
+    low, high = map(scope.integer, statement.range)
+    span = statement.range[0].span.to(statement.range[1].span)
+    if max(abs(low), abs(high)) > LARGEST:
+        raise error("number-too-large", "the bounds of a variable must lie between -1e18 and 1e18", span)
+    if low > high:
+        raise error("empty-interval", f"`{name}` has no value in {low}..{high}", span, "the lower bound comes first")
+    return Variable(name, low, high)
+
+
+class _Reader:
+    def __init__(self, document: st.Document, scope: Scope, variables: Sequence[Variable]) -> None:
+        self._document, self._scope, self._variables = document, scope, variables
+        self._compiler = Compiler(scope, variables)
+        self._positions = {variable.name: i for i, variable in enumerate(variables)}
+        self._two_agents = bool(document.all(st.Partner))
+        self._guards: dict[str, Node] = {}
+
+    def conditions(self, kind: type[st.InitialWhen | st.FinalWhen]) -> list[Node]:
+        conditions = []
+        for statement in self._document.statements:
+            if isinstance(statement, kind):
+                with self._scope.log.recovering():
+                    conditions.append(self._compiler.condition(statement.condition))
+        return conditions
+
+    def rules(self) -> Iterator[Rule]:
+        first: dict[str, st.Rule] = {}
+        for written in self._document.all(st.Rule):
+            if (earlier := first.setdefault(_tidy(written.span), written)) is not written:
+                message = f"this rule repeats line {earlier.span.line}"
+                self._scope.log.warning("repeated-transition", message, written.span, "both count as outcomes")
+            with self._scope.log.recovering():
+                yield self._rule(written)
+
+    def _rule(self, written: st.Rule) -> Rule:
+        if written.arrow.partner is None and self._two_agents:
+            advice = "write `-[ACTION, PARTNER_ACTION]->`"
+            raise error("joint-action", "this rule lacks the partner's action", written.arrow.span, advice)
+        if written.arrow.partner is not None and not self._two_agents:
+            if "partner" in self._scope.lost:
+                raise already_reported()
+            advice = "declare the second agent with `partner NAME`"
+            raise error("joint-action", "this rule has two actions, but there is one agent", written.arrow.span, advice)
+        # The outcomes of an action usually repeat its guard, which is then evaluated once.
+        text = written.guard.span.text
+        if text not in self._guards:
+            self._guards[text] = shared(self._compiler.condition(written.guard))
+        updates: dict[int, Update] = {}
+        for binding in written.updates:
+            update = self._update(binding)
+            if updates.setdefault(update.variable, update) is not update:
+                advice = "the assignments of a rule happen at once"
+                raise error(
+                    "repeated-variable", f"`{binding.name.text}` is given two values", binding.name.span, advice
+                )
+        weight = self._weight(written, written.weight) if written.weight else None
+        probability = self._compiler.number(written.probability) if written.probability else None
+        return Rule(written, self._guards[text], tuple(updates.values()), weight, probability)
+
+    def _update(self, binding: st.Binding) -> Update:
+        name = binding.name
+        if name.text in self._scope.failed:
+            raise already_reported()
+        if (i := self._positions.get(name.text)) is None:
+            raise self._scope.unknown("variable", name, self._positions, "declare it with `var`")
+        return Update(i, self._compiler.code(binding.value, self._variables[i]), name.span.to(binding.value.span))
+
+    def _weight(self, written: st.Rule, weight: ex.Expr) -> Typed:
+        marks = [node.span for node, _ in ex.walk(weight) if isinstance(node, ex.Fresh)]
+        if len(marks) > 1:
+            advice = "for separate unknowns, declare each with `weight NAME`"
+            self._scope.log.warning("shared-unknown", "each `?` of a rule is the same unknown", marks[1], advice)
+        unknown: Linear | None = self._scope.fresh(_rule_name(written), marks[0]) if marks else None
+        return self._compiler.weight(weight, unknown)
+
+
+def _rule_name(rule: st.Rule) -> str:
+    """The rule without `when`, its weight and its probability, such as `x < N -[right]-> x := x + 1`."""
+    actions = ", ".join(spelled(name.text) for name in (rule.arrow.action, rule.arrow.partner) if name)
+    updates = ", ".join(f"{spelled(binding.name.text)} := {_tidy(binding.value.span)}" for binding in rule.updates)
+    return f"{_tidy(rule.guard.span)} -[{actions}]-> {updates or 'skip'}"
+
+
+def _tidy(span: Span) -> str:
+    return " ".join(span.text.split())

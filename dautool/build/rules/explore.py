@@ -1,0 +1,203 @@
+"""The state space of a file with variables and rules.
+
+declarations.py reads the rules and search.py finds the reachable valuations. Each rule is then applied to all of those
+at once, which gives its transitions. States are numbered in the order of their valuations.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from dautool import limits
+from dautool.arrays import Ints, Mask
+from dautool.build.assemble import neutral
+from dautool.build.rules.columnar import Faults, Frame, either
+from dautool.build.rules.declarations import Program, Rule, program_of
+from dautool.build.rules.firing import fired, stepper
+from dautool.build.rules.initial import valuations_meeting
+from dautool.build.rules.scalar import Functions, State, value_in
+from dautool.build.rules.search import locator, reached
+from dautool.build.rules.valuations import Valuations, fault_in
+from dautool.build.rules.variables import Keys
+from dautool.build.rules.weighing import Forms, joined, tabled
+from dautool.build.scope import Scope
+from dautool.build.space import Space, Table
+from dautool.diagnostics import InputError, counted, error
+from dautool.graph.digraph import Digraph
+from dautool.graph.groups import marked, owners, starts
+from dautool.model.numbers import Numbers
+from dautool.syntax import statements as st
+from dautool.syntax.words import spelled
+
+_TRANSITIONS_PER_STATE = 20
+"""The transitions allowed for each state of the limit."""
+_PATH_ENDS = 4
+"""The steps shown at each end of a long path."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Outcomes:
+    """The transitions of one rule."""
+
+    source: Ints
+    target: Ints
+    leads: Mask
+    constant: Numbers
+    form: Ints
+    probability: Numbers
+    faults: Faults
+    """Over all states."""
+
+
+def rule_space(document: st.Document, scope: Scope, discount: Fraction | None, max_states: int) -> Space:
+    program = program_of(document, scope)
+    box, initial = program.box, _initial(program, document, max_states)
+    keys, complete = reached(program, initial, max_states)
+    valuations = Valuations(box.variables, box.columns(keys), scope)
+    if len(keys) > max_states:
+        raise _too_many_states(valuations, document, max_states)
+    locate, frame, forms = locator(keys, box.size), valuations.frame(), Forms()
+    parts: list[_Outcomes] = []
+    room = _TRANSITIONS_PER_STATE * max(max_states, limits.STATES)
+    for rule in program.rules:
+        parts.append(_outcomes(rule, program, frame, keys, locate, forms, neutral(discount)))
+        if sum(len(part.source) for part in parts) > room:
+            message = f"the model has more than {room:,} transitions"
+            raise error("too-many-states", message, rule.written.span, "`--max-states` raises this limit too")
+    final, faults = frame.truths(program.final)
+    for part in parts:
+        faults = either(faults, part.faults)
+    if faults is not None:
+        raise _nearest_fault(program, parts, faults, locate(initial), valuations)
+    assert complete, "the search met a fault that the rules do not have"
+
+    for rule, part in zip(program.rules, parts, strict=True):
+        if not len(part.source):
+            message = "this rule never applies, because no reachable state meets its guard"
+            scope.log.warning("unused-rule", message, rule.written.guard.span)
+    ending = (*document.all(st.FinalWhen), *document.all(st.Variable))[0].span
+    table = _table(program, parts, forms, valuations, bool(document.all(st.Partner)))
+    labels = {label: np.zeros(len(keys), bool) for label in scope.labels}
+    return Space(table, locate(initial), final, valuations.find, lambda _: ending, labels, valuations)
+
+
+def _initial(program: Program, document: st.Document, max_states: int) -> Keys:
+    box = program.box
+    if program.initial is not None:
+        return valuations_meeting(program.initial, box, document.all(st.InitialWhen)[0].span, max_states)
+    return np.array([box.key([v.low if v.initial is None else v.initial for v in box.variables])], box.dtype)
+
+
+def _outcomes(
+    rule: Rule,
+    program: Program,
+    frame: Frame,
+    keys: Keys,
+    locate: Callable[[Keys], Ints],
+    forms: Forms,
+    missing: Fraction | None,
+) -> _Outcomes:
+    """An outcome of probability 0 stays a row, so that sums are checked. If it has no state to go to, it is a loop."""
+    rows, chance, leads, targets, faults = fired(rule, program.box, frame, keys)
+    target, zeros = locate(targets), np.zeros(len(rows), np.intp)
+    constant, form = Numbers.of([missing], zeros), zeros
+    if rule.weight is not None and len(rows):
+        constant, form, undefined = forms.weigh(rule.weight, frame, rows)
+        if undefined is not None and (undefined & leads).any():
+            faults = either(faults, marked(rows[undefined & leads], frame.rows))
+    probability = Numbers.of([Fraction(1)], zeros) if chance is None else tabled(chance, len(rows))
+    found = target >= 0
+    return _Outcomes(rows, np.where(found, target, rows), leads & found, constant, form, probability, faults)
+
+
+def _table(program: Program, parts: Sequence[_Outcomes], forms: Forms, valuations: Valuations, joint: bool) -> Table:
+    """Every rule's action is listed, so that `does` knows also those that never apply."""
+    rules = [rule.written for rule in program.rules]
+    sizes = np.array([len(part.source) for part in parts], np.intp)
+    start = starts(sizes)
+
+    def numbered(names: Sequence[str]) -> tuple[list[str], Ints]:
+        numbers = {name: i for i, name in enumerate(dict.fromkeys(names))}
+        return list(numbers), np.repeat(np.array([numbers[name] for name in names], np.intp), sizes)
+
+    actions, action = numbered([rule.arrow.action.text for rule in rules])
+    partners, partner = numbered([r.arrow.partner.text for r in rules if r.arrow.partner]) if joint else ([], None)
+    return Table(
+        valuations.state_names,
+        actions,
+        _concatenated([part.source for part in parts]),
+        action,
+        _concatenated([part.target for part in parts]),
+        joined([part.constant for part in parts]),
+        _concatenated([part.form for part in parts]),
+        forms.terms,
+        joined([part.probability for part in parts]),
+        np.repeat(np.array([rule.probability is not None for rule in rules], bool), sizes),
+        lambda row: rules[int(np.searchsorted(start, row, side="right")) - 1].span,
+        partners,
+        partner,
+    )
+
+
+def _concatenated(arrays: Sequence[Ints]) -> Ints:
+    return np.concatenate([np.zeros(0, np.intp), *arrays])
+
+
+def _too_many_states(valuations: Valuations, document: st.Document, max_states: int) -> InputError:
+    spreads = [len(np.unique(column[:: 1 + valuations.size // 100_000])) for column in valuations.columns]
+    widest = int(np.argmax(spreads))
+    column, name = valuations.columns[widest], valuations.box.variables[widest].name
+    advice = "raise the limit with `--max-states`, or make the model smaller"
+    if not valuations.box.variables[widest].words:
+        advice += f": `{name}` has run from {column.min():,} to {column.max():,}"
+    message = f"the model has more than {counted(max_states, 'state')}"
+    return error("too-many-states", message, document.all(st.Variable)[widest].span, advice)
+
+
+def _nearest_fault(
+    program: Program, parts: Sequence[_Outcomes], faults: Mask, initial: Ints, valuations: Valuations
+) -> InputError:
+    """The error of the faulty state that is nearest to an initial one, with a shortest path to it."""
+    size = valuations.size
+    source = _concatenated([part.source[part.leads] for part in parts])
+    target = _concatenated([part.target[part.leads] for part in parts])
+    order, parent = Digraph(size, source, target).search(marked(initial, size))
+    path = [int(order[np.argmax(faults[order])])]
+    while parent.item(path[-1]) != size:
+        path.append(parent.item(path[-1]))
+    path.reverse()
+    rule_of = owners(starts(np.array([part.leads.sum() for part in parts], np.intp)))
+
+    def steps(states: Sequence[int]) -> str:
+        """The first state whole, and then what each step changes."""
+        words, before = [], None
+        for state in states:
+            if before is not None:
+                rule = program.rules[rule_of[np.argmax((source == before) & (target == state))]]
+                words.append(f"-[{spelled(rule.written.arrow.action.text)}]->")
+            words.append(valuations.braced(state, before))
+            before = state
+        return " ".join(words)
+
+    shown = (
+        steps(path) if len(path) <= 3 * _PATH_ENDS else f"{steps(path[:_PATH_ENDS])} ... {steps(path[-_PATH_ENDS:])}"
+    )
+    note = f"a shortest path there has {counted(len(path) - 1, 'step')}: {shown}"
+    state = valuations.state(path[-1])
+    return fault_in(
+        valuations.state_names[path[-1]],
+        lambda: _evaluate_all(program, state),
+        note if len(path) > 1 else "that state is initial",
+    )
+
+
+def _evaluate_all(program: Program, state: State) -> None:
+    for rule in program.rules:
+        if stepper(rule, program.box, Functions())(state, 0) is not None and rule.weight is not None:
+            for node in (rule.weight.node, *rule.weight.coefficients.values()):
+                value_in(node, state)
+    value_in(program.final, state)

@@ -1,0 +1,80 @@
+"""What a rule does, in many states at once and in one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from dautool.arrays import Ints, Mask
+from dautool.build.rules.columnar import Faults, Frame, either, only_where
+from dautool.build.rules.declarations import Rule
+from dautool.build.rules.nodes import Literal
+from dautool.build.rules.ratios import Ratios
+from dautool.build.rules.scalar import Functions, State
+from dautool.build.rules.valuations import checked_code
+from dautool.build.rules.variables import Box, Keys
+
+
+class Firing(NamedTuple):
+    """`rows` are those of a frame that meet the guard. The next three fields have an entry for each of them."""
+
+    rows: Ints
+    probability: Ratios | None
+    leads: Mask
+    """Whether the outcome can happen: its probability is not 0, and it has no fault."""
+    targets: Keys
+    """The source itself, where the assignments have no value."""
+    faults: Faults
+    """Over the whole frame. An outcome of probability 0 may have any assignments."""
+
+
+def fired(rule: Rule, box: Box, frame: Frame, keys: Keys) -> Firing:
+    enabled, faults = frame.truths(rule.guard)
+    rows = np.flatnonzero(enabled)
+    if not len(rows):
+        return Firing(rows, None, enabled[rows], keys[rows], faults)
+    probability, possible = None, enabled
+    if rule.probability is not None:
+        probability, undefined = frame.numbers(rule.probability)
+        faults, possible = either(faults, only_where(enabled, undefined)), enabled & (probability.above != 0)
+        probability = probability[rows]
+    targets, invalid = keys[rows], None
+    for update in rule.updates:
+        variable = box.variables[update.variable]
+        codes, wrong = frame.codes(update.value, variable.low, variable.high)
+        change = (codes - frame.columns[update.variable])[rows]
+        targets += change.astype(box.dtype, copy=False) * box.strides[update.variable]
+        invalid = either(invalid, wrong)
+    if invalid is not None:
+        targets = np.where(invalid[rows], keys[rows], targets)
+    faults = either(faults, only_where(possible, invalid))
+    if faults is None or not faults.any():
+        return Firing(rows, probability, possible[rows], targets, None)
+    return Firing(rows, probability, (possible & ~faults)[rows], targets, faults)
+
+
+def stepper(rule: Rule, box: Box, functions: Functions) -> Callable[[State, int], tuple[State, int] | None]:
+    """From a state and its key to the next, or `None` if the rule leads nowhere. A fault is raised."""
+    guard = functions.of(rule.guard)
+    chance = rule.probability
+    possible = None if chance is None or (isinstance(chance, Literal) and chance.value) else functions.of(chance)
+    updates = [
+        (u.variable, functions.of(u.value), box.variables[u.variable], box.strides[u.variable], u.span)
+        for u in rule.updates
+    ]
+
+    def step(state: State, key: int) -> tuple[State, int] | None:
+        if not guard(state) or (possible is not None and not possible(state)):
+            return None
+        codes = list(state)
+        for i, function, variable, stride, span in updates:
+            code = function(state)
+            if not isinstance(code, int) or not variable.low <= code <= variable.high:
+                code = checked_code(code, variable, span)
+            codes[i] = code
+            key += (code - state[i]) * stride
+        return tuple(codes), key
+
+    return step
