@@ -31,11 +31,20 @@ class Diagnostic:
     help: str | None = None
     replacement: str | None = None
 
+    @property
+    def file(self) -> str | None:
+        return None if self.span is None else self.span.source.name
+
+    @property
+    def line(self) -> int | None:
+        return None if self.span is None else self.span.line
+
+    @property
+    def column(self) -> int | None:
+        return None if self.span is None else self.span.source.position(self.span.start)[1]
+
     def __str__(self) -> str:
-        place = ""
-        if self.span is not None:
-            line, column = self.span.source.position(self.span.start)
-            place = f"{self.span.source.name}:{line}:{column}: "
+        place = "" if self.span is None else f"{self.file}:{self.line}:{self.column}: "
         return f"{place}{self.severity}[{self.code}]: {self.message}" + (f" ({self.help})" if self.help else "")
 
 
@@ -97,8 +106,11 @@ class Log:
     @contextmanager
     def reporting(self) -> Iterator[None]:
         """End the block with an `InputError` that holds the whole log, if the block raised or logged an error."""
-        with self.recovering():
+        try:
             yield
+        except InputError as failure:
+            self.extend(failure.diagnostics)
+            raise InputError(self.diagnostics) from None
         self.raise_errors()
 
     def raise_errors(self) -> None:

@@ -15,7 +15,7 @@ STEP_BOUND = 1_000_000
 """The k of `F<=k`, `G<=k` and `U<=k`."""
 AUTOMATON_STATES = 20_000
 """States of the automaton for one path formula."""
-PRODUCT_TRANSITIONS = 100_000_000
+PRODUCT_TRANSITIONS = 60_000_000
 """Transitions in the product of the model and such an automaton."""
 STATES = 5_000_000
 """States explored from rules or an import, unless the caller sets another limit."""

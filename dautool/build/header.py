@@ -7,11 +7,10 @@ from fractions import Fraction
 from typing import TypeVar
 
 from dautool.build.scope import Scope
-from dautool.diagnostics import closest, error, listed
+from dautool.diagnostics import closest, error, listed, unknown_name
 from dautool.model.automaton import CRITERIA, Criterion
 from dautool.source import Span
 from dautool.syntax import statements as st
-from dautool.syntax.expressions import Name
 
 S = TypeVar("S", bound=st.Statement)
 
@@ -37,7 +36,7 @@ def header_of(document: st.Document, scope: Scope, criterion: Criterion | None) 
     written = None
     if optimal is not None:
         with scope.log.recovering():
-            written = _criterion(optimal.criterion, scope)
+            written = criterion_named(optimal.criterion.text, optimal.criterion.span)
     span = optimal.span if optimal and not criterion else None
     chosen = criterion or written
     if chosen == "expected" and discount is None:
@@ -61,11 +60,11 @@ def report_missing(keyword: str, advice: str, document: st.Document, scope: Scop
         scope.log.error("missing-statement", f"the file has no `{keyword}` statement", document.source.line(1), advice)
 
 
-def _criterion(name: Name, scope: Scope) -> Criterion:
+def criterion_named(name: str, span: Span | None) -> Criterion:
     for criterion in CRITERIA:
-        if name.text == criterion:
+        if name == criterion:
             return criterion
-    raise scope.unknown("criterion", name, CRITERIA, f"the criteria are {listed(CRITERIA)}")
+    raise unknown_name("unknown-criterion", "criterion", name, CRITERIA, span, f"the criteria are {listed(CRITERIA)}")
 
 
 def _discount(statement: st.Accumulate | None, document: st.Document, scope: Scope) -> Fraction | None:

@@ -18,13 +18,14 @@ from dautool.build.header import Header, header_of, only, report_missing
 from dautool.build.names import already_reported
 from dautool.build.scope import Scope
 from dautool.build.space import Space
-from dautool.build.specs import Spec, specs_of
+from dautool.build.specs import Spec, one_line, specs_of
 from dautool.build.survey import Survey, gather_survey
+from dautool.build.traces import state_named
 from dautool.diagnostics import Log, closest, counted, error, unknown_name
 from dautool.graph.groups import marked
 from dautool.model.automaton import Criterion, Model
 from dautool.syntax import statements as st
-from dautool.syntax.expressions import Expr
+from dautool.syntax.expressions import Expr, Name
 from dautool.syntax.plain import PlainTransitions
 
 _MOST_UNREACHABLE = 3
@@ -37,6 +38,7 @@ class Settings:
     overrides: Mapping[str, Expr] = field(default_factory=dict)
     criterion: Criterion | None = None
     queries: Sequence[st.Spec] = ()
+    inspected: Sequence[Name] = ()
     max_states: int = limits.STATES
 
 
@@ -55,10 +57,17 @@ class Problem:
     survey: Survey
     descriptions: Mapping[str, str]
     """Plain words for states, actions, labels and other names."""
+    inspected: tuple[int, ...] = ()
+    """The states that the caller asked about."""
 
     @property
     def file(self) -> str:
         return self.document.source.name
+
+    @property
+    def maximised(self) -> str | None:
+        """The weight of an imported model. It is worth showing, because many imported rewards are costs."""
+        return next((one_line(s.weight.span) for s in self.document.all(st.Import) if s.weight is not None), None)
 
 
 def build(document: st.Document, log: Log, settings: Settings) -> Problem:
@@ -90,9 +99,10 @@ def build(document: st.Document, log: Log, settings: Settings) -> Problem:
     descriptions = _descriptions(
         document, model, space, scope, [*survey.traces, *(s.name.text for s in document.all(st.Spec))]
     )
+    inspected = tuple(state_named(name, space, scope) for name in settings.inspected)
     if not log.errors and space.variables is None:
         _warn_of_unreachable(model, space, survey, log)
-    return Problem(document, scope, header, space, model, lowering, specs, deferred, survey, descriptions)
+    return Problem(document, scope, header, space, model, lowering, specs, deferred, survey, descriptions, inspected)
 
 
 def _space(document: st.Document, scope: Scope, discount: Fraction | None, max_states: int) -> Space:

@@ -35,6 +35,8 @@ class Scope(Names):
         """Each name that an override may have."""
         self.unknowns: list[Unknown] = []
         self.values: dict[str, Value] = {}
+        self.marks: dict[str, Span] = {}
+        """Each `?`, by its name."""
         self._fresh: Counter[str] = Counter()
         self._transition: str | None = None
         written = dict(self.declared)
@@ -96,6 +98,7 @@ class Scope(Names):
         """A new unknown for a `?`, named after its transition."""
         self._fresh[transition] += 1
         name = transition if self._fresh[transition] == 1 else f"{transition} #{self._fresh[transition]}"
+        self.marks[name] = span
         if (given := self.override(name)) is not None:
             return Linear(self.number(given))
         self.unknowns.append(Unknown(name, anonymous=True, span=span))

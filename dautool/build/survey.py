@@ -133,10 +133,10 @@ def _preferences(document: st.Document, book: _TraceBook, scope: Scope) -> Answe
                 )
                 rows.append((left, right, _OUTCOMES[line.relation], float(count), line.span.line))
     table = np.array(rows, dtype=float).reshape(-1, 5)
-    whole = table[:, [0, 1, 4]].astype(np.intp)
+    lefts, rights, lines = table[:, [0, 1, 4]].astype(np.intp).T
     return Answers(
-        tuple(item for _, item in items.values()), whole[:, 0], whole[:, 1], table[:, 2], table[:, 3],
-        np.full(len(rows), -1), sources=(document.source,), place=whole[:, [0, 2]] * [0, 1],
+        tuple(item for _, item in items.values()), lefts, rights, table[:, 2], table[:, 3], np.full(len(rows), -1),
+        sources=(document.source,), place=np.column_stack([np.zeros_like(lines), lines]),
     )  # fmt: skip
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from dautool.arrays import Ints, Mask
-from dautool.graph.groups import owners, starts
+from dautool.graph.groups import marked, owners, starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,14 @@ class ChoiceGraph:
 
     def edges_of(self, choice: int) -> range:
         return range(self.edge_start[choice], self.edge_start[choice + 1])
+
+    def states_with(self, choices: Mask) -> Mask:
+        """The states that have one of the choices."""
+        return marked(self.choice_state[choices], self.states)
+
+    def choices_into(self, states: Mask) -> Mask:
+        """The choices that have an outcome among the states."""
+        return marked(self.edge_choice[states[self.target]], self.choices)
 
     def restricted(self, keep: Mask) -> tuple[ChoiceGraph, Ints]:
         """The graph with only the kept choices, at least one in each state, and the old index of each of its edges."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csgraph, csr_array
+from scipy.sparse import csc_array, csgraph, csr_array
 
 from dautool.arrays import Floats, Ints, Mask
-from dautool.graph.groups import marked
+from dautool.graph.groups import marked, members
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,19 +48,52 @@ class Digraph:
         distance[order] = hops[order] - 1
         return distance
 
+    def path(self, seeds: Mask, goal: Mask) -> tuple[int, list[int]]:
+        """The last node and the edges of a shortest path from a seed to a goal. There must be one."""
+        if (both := seeds & goal).any():
+            return int(both.argmax()), []
+        order, parent = self.search(seeds)
+        tree = np.flatnonzero(parent[self.target] == self.source)[::-1]
+        entering = np.full(self.size, -1)
+        entering[self.target[tree]] = tree
+        node = last = int(order[goal[order].argmax()])
+        edges = []
+        while (edge := int(entering[node])) >= 0:
+            edges.append(edge)
+            node = self.source[edge]
+        return last, edges[::-1]
+
     def components(self) -> Ints:
         """The strongly connected component of each node."""
-        matrix = self._matrix(self.source, self.target, self.size)
+        # This constructor merges repeated edges, which scipy's search for strong components relies on.
+        ends = self.source.astype(np.int32, copy=False), self.target.astype(np.int32, copy=False)
+        matrix = csr_array((np.ones(len(self.source)), ends), shape=(self.size, self.size))
         return csgraph.connected_components(matrix, connection="strong")[1].astype(np.intp)
+
+    def longest_paths(self, most: int) -> Ints:
+        """The most edges on a path from each node, counted up to `most`. Peels off dead ends, a layer a round."""
+        start, sources = _bucketed(self.target, self.source, self.size)
+        left = np.bincount(self.source, minlength=self.size)
+        length, layer = np.full(self.size, most), np.flatnonzero(left == 0)
+        for steps in range(most):
+            if not len(layer):
+                break
+            length[layer] = steps
+            before, lost = np.unique(sources[members(start, layer)], return_counts=True)
+            left[before] -= lost
+            layer = before[left[before] == 0]
+        return length
 
     def _rooted(self, seeds: Mask) -> csr_array:
         """The adjacency matrix, with one more node that has an edge to each seed."""
-        roots = np.flatnonzero(seeds)
-        source = np.concatenate([self.source, np.full(len(roots), self.size)], dtype=np.int32)
-        return self._matrix(source, np.concatenate([self.target, roots], dtype=np.int32), self.size + 1)
+        start, targets = _bucketed(self.source, self.target, self.size)
+        targets = np.concatenate([targets, np.flatnonzero(seeds)], dtype=np.int32)
+        start = np.append(start, len(targets)).astype(np.int32)
+        return csr_array((np.ones(len(targets)), targets, start), shape=(self.size + 1, self.size + 1))
 
-    @staticmethod
-    def _matrix(source: Ints, target: Ints, size: int) -> csr_array:
-        # This constructor merges repeated edges, which scipy's search for strong components relies on.
-        ends = source.astype(np.int32, copy=False), target.astype(np.int32, copy=False)
-        return csr_array((np.ones(len(source)), ends), shape=(size, size))
+
+def _bucketed(keys: Ints, values: Ints, size: int) -> tuple[Ints, Ints]:
+    """Offsets by key, and the values in that order. Transposing a sparse matrix is scipy's counting sort."""
+    columns = np.arange(len(keys) + 1, dtype=np.int32)
+    matrix = csc_array((values.astype(np.int32), keys.astype(np.int32), columns), shape=(size, len(keys))).tocsr()
+    return matrix.indptr.astype(np.intp), matrix.data

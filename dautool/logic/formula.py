@@ -6,7 +6,7 @@ memoise by identity. The modalities are the existential ones: `O`, `A` and `csti
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 from fractions import Fraction
@@ -194,8 +194,8 @@ def likely(path: Formula, threshold: Threshold) -> Formula:
     return _make(Op.LIKELY, path, data=threshold)
 
 
-def subformulas(formula: Formula) -> Iterator[Formula]:
-    """Each subformula once, operands first."""
+def subformulas(formula: Formula, enter: Callable[[Formula], bool] = lambda _: True) -> Iterator[Formula]:
+    """Each subformula once, operands first, but not the operands of one that `enter` declines."""
     seen: set[Formula] = set()
     stack = [(formula, False)]
     while stack:
@@ -204,4 +204,4 @@ def subformulas(formula: Formula) -> Iterator[Formula]:
             yield top
         elif top not in seen:
             seen.add(top)
-            stack += [(top, True), *((arg, False) for arg in reversed(top.args))]
+            stack += [(top, True), *((arg, False) for arg in reversed(top.args if enter(top) else ()))]

@@ -52,7 +52,7 @@ class Model:
         return self.digraph.reachable(marked(self.initial, self.graph.states))
 
     def action_name(self, choice: int) -> str:
-        return self.action_names[self.action[choice]]
+        return self.action_names[int(self.action[choice])]
 
     @cached_property
     def actions_named(self) -> Mapping[str, list[int]]:

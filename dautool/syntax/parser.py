@@ -82,7 +82,7 @@ def _statement(span: Span, log: Log, prefix: str = "") -> st.Statement:
     try:
         tree = statement_parser().parse(prefix + span.text)
     except UnexpectedCharacters as fault:
-        start = offset + fault.pos_in_stream
+        start = offset + cast(int, fault.pos_in_stream)
         raise faults.stray_character(Span(source, start, start + 1)) from None
     except UnexpectedToken as fault:
         end = max(span.start, offset + cast(int, fault.token.end_pos))

@@ -1,0 +1,1 @@
+"""The stages joined into the public functions, and their results."""

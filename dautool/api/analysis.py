@@ -1,0 +1,107 @@
+"""The last stage of `check`: verdicts, their support, and what the user should know about them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from dautool.build.problem import Problem
+from dautool.build.specs import Spec
+from dautool.check.verdicts import Verdict, verdict_of
+from dautool.check.weighted import Weighted
+from dautool.diagnostics import Log, counted, listed
+from dautool.learn.fit import Fit
+from dautool.syntax import statements as st
+
+Status = Literal["ok", "violated", "unknown", "error"]
+MIN_SUPPORT = 0.95
+
+_SETTLE = "`--exact` settles it, however long that takes; `--tolerance 1e-9` counts such small differences as ties"
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """What the views are made from. It is not part of the public API."""
+
+    problem: Problem
+    weighted: Weighted
+    fit: Fit | None
+    verdicts: tuple[Verdict, ...]
+    min_support: float = MIN_SUPPORT
+
+    def reported(self, verdict: Verdict) -> bool | None:
+        """The verdict as users get it: a requirement without enough support is undecided."""
+        weak = verdict.spec.kind == "require" and verdict.support is not None and verdict.support < self.min_support
+        return None if weak else verdict.value
+
+    @property
+    def status(self) -> Status:
+        required = {self.reported(verdict) for verdict in self.verdicts if verdict.spec.kind == "require"}
+        return "violated" if False in required else "unknown" if None in required else "ok"
+
+
+def analyse(
+    problem: Problem, weighted: Weighted, fit: Fit | None, log: Log, min_support: float = MIN_SUPPORT
+) -> Analysis:
+    """A spec that is too large to check logs an error, and is left out."""
+    analysis = Analysis(problem, weighted, fit, judge(problem.specs, weighted, fit, log), min_support)
+    advise_on_criterion(problem, weighted, log)
+    for verdict in analysis.verdicts:
+        _advise_on(verdict, analysis, log)
+    for spec in problem.partner_specs:
+        message = f"`{spec.name.text}` is about the partner, so it was not checked"
+        say = log.warning if spec.kind == "require" else log.note
+        say("needs-policy", message, spec.name.span, "check it with `--under POLICY`")
+    return analysis
+
+
+def judge(specs: Sequence[Spec], weighted: Weighted, fit: Fit | None, log: Log) -> tuple[Verdict, ...]:
+    verdicts = []
+    for spec in specs:
+        with log.recovering():
+            verdicts.append(verdict_of(weighted.checker, spec))
+    if fit is None or fit.draws is None or not verdicts:
+        return tuple(verdicts)
+    from dautool.check.draws import draws_for, supports
+
+    shares = supports(weighted, verdicts, fit.draws(draws_for(weighted)))
+    return tuple(replace(verdict, support=share) for verdict, share in zip(verdicts, shares, strict=True))
+
+
+def advise_on_criterion(problem: Problem, weighted: Weighted, log: Log) -> None:
+    header, model = problem.header, weighted.model
+    choosing, deciding = int(weighted.choosing.sum()), int(weighted.deciding.sum())
+    if not header.criterion_named and 2 * deciding < choosing:
+        message = f"`dominance` rules an action out in only {deciding:,} of {counted(choosing, 'state')} with a choice"
+        advice = (
+            "try `optimal weak_dominance`, `best_case`, `worst_case` or `expected`; `optimal dominance` ends this note"
+        )
+        log.note("weak-criterion", message, None, advice)
+    if weighted.criterion == "best_case" and len(risky := np.flatnonzero(np.diff(model.graph.edge_start) > 1)):
+        state, action, _ = model.transition(model.graph.edge_start[risky[0]])
+        message = f"`best_case` assumes good luck, and `{action}` in state `{state}` has several outcomes"
+        log.warning("assumes-luck", message, header.criterion_span, "`worst_case` and `expected` do not")
+    if len(open_states := np.flatnonzero(model.graph.states_with(weighted.ranking.unsettled))):
+        where = f"{counted(len(open_states), 'state')}, such as `{model.state_names[open_states[0]]}`"
+        log.note("unsettled-comparison", f"some actions are too close to compare in {where}", None, _SETTLE)
+
+
+def _advise_on(verdict: Verdict, analysis: Analysis, log: Log) -> None:
+    spec: st.Spec = verdict.spec.statement
+    name, span = spec.name.text, spec.name.span
+    if verdict.value is None:
+        states = verdict.spec.states[verdict.unsettled[verdict.spec.states]]
+        names = listed([analysis.weighted.model.state_names[state] for state in states[:3].tolist()])
+        message = f"`{name}` is undecided in {names}: it depends on a comparison that is too close to call"
+        log.warning("unsettled-comparison", message, span, _SETTLE)
+    elif analysis.reported(verdict) is None:
+        leaning = "holds" if verdict.value else "fails"
+        message = f"`{name}` is undecided: it {leaning} at the learned weights, but with support {verdict.support:.3g}"
+        advice = f"{analysis.min_support:g} is needed: collect more answers (`dautool ask`), or lower `--min-support`"
+        log.warning("low-support", message, span, advice)
+    elif verdict.vacuous and spec.kind == "require":
+        advice = "it would hold whatever the agent chose, so the weights play no part in it"
+        log.warning("vacuous-spec", f"`{name}` holds vacuously", span, advice)

@@ -1,0 +1,225 @@
+"""What `check` and `learn` return."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from dautool.api.analysis import Analysis, Status
+from dautool.arrays import Mask
+from dautool.check.verdicts import Verdict
+from dautool.check.weighted import Weighted
+from dautool.diagnostics import Diagnostic
+from dautool.graph.groups import group_max, group_min
+from dautool.model.automaton import Model
+
+
+@dataclass(frozen=True)
+class ModelSize:
+    """The `stop` loops count, and transitions with probability 0 do not."""
+
+    states: int
+    choices: int
+    transitions: int
+
+
+@dataclass(frozen=True)
+class ActionResult:
+    name: str
+    low: float
+    high: float
+    value: float | None
+    """Under `worst_case` and `expected`, the value that is compared."""
+    optimal: bool
+    unsettled: bool
+    """Whether it counts as optimal only because a comparison could not be settled."""
+
+
+@dataclass(frozen=True)
+class StateResult:
+    name: str
+    actions: tuple[ActionResult, ...]
+
+    @property
+    def optimal(self) -> tuple[str, ...]:
+        return tuple(action.name for action in self.actions if action.optimal)
+
+
+@dataclass(frozen=True)
+class Step:
+    source: str
+    action: str
+    target: str
+    optimal: bool
+
+
+@dataclass(frozen=True)
+class Execution:
+    """From `state`, the steps of `prefix` and then those of `loop` for ever."""
+
+    state: str
+    prefix: tuple[Step, ...]
+    loop: tuple[Step, ...]
+    decisive: int | None
+    """After this many steps the verdict is shown, however the execution goes on. `None` if the loop matters."""
+    improbable: bool
+    """Whether the loop matters, and going round it for ever has probability 0."""
+    needs_lapse: bool
+    """Whether this is shown only by executions that later take an action that is not optimal."""
+
+
+@dataclass(frozen=True)
+class LearnedWeight:
+    name: str
+    estimate: Fraction
+    std_error: float | None
+
+
+@dataclass(frozen=True)
+class Learning:
+    method: str
+    weights: tuple[LearnedWeight, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class SpecResult:
+    name: str
+    kind: Literal["require", "query"]
+    formula: str
+    line: int | None
+    """`None` for a formula that is not in the file."""
+    verdict: bool | None
+    """About the states that the spec names. `None` if it is undecided."""
+    support: float | None
+    vacuous: bool
+    evidence: Execution | None
+    _found: Verdict = field(repr=False)
+    _names: Sequence[str] = field(repr=False)
+
+    @property
+    def holds_count(self) -> int:
+        return int(self._found.holds.sum())
+
+    @cached_property
+    def holds_in(self) -> tuple[str, ...]:
+        """Of all states, those in which it holds."""
+        return names_of(self._found.holds, self._names)
+
+    @cached_property
+    def undecided_in(self) -> tuple[str, ...]:
+        """The states in which it depends on a comparison that could not be settled."""
+        return names_of(self._found.unsettled, self._names)
+
+
+@dataclass(frozen=True, eq=False)
+class CheckResult:
+    diagnostics: tuple[Diagnostic, ...]
+    """Warnings and notes."""
+    analysis: Analysis = field(repr=False)
+    """For dautool's own views. It is not part of the public API."""
+
+    @property
+    def file(self) -> str:
+        return self.analysis.problem.file
+
+    @property
+    def status(self) -> Status:
+        """`ok` if every requirement holds, `violated` if one fails, and otherwise `unknown`."""
+        return self.analysis.status
+
+    @property
+    def criterion(self) -> str:
+        return self.analysis.weighted.criterion
+
+    @property
+    def model(self) -> ModelSize:
+        graph = self.analysis.weighted.model.graph
+        return ModelSize(graph.states, graph.choices, graph.edges)
+
+    @cached_property
+    def states(self) -> tuple[StateResult, ...]:
+        return tuple(state_result(self.analysis.weighted, state) for state in range(self.model.states))
+
+    @cached_property
+    def specs(self) -> tuple[SpecResult, ...]:
+        return tuple(_spec_result(verdict, self.analysis) for verdict in self.analysis.verdicts)
+
+    @cached_property
+    def learning(self) -> Learning | None:
+        """`None` if no weight was unknown."""
+        if (fit := self.analysis.fit) is None:
+            return None
+        errors = [math.nan] * len(fit.names) if fit.std_error is None else fit.std_error.tolist()
+        rows = zip(fit.names, fit.estimate, errors, strict=True)
+        return Learning(fit.method, tuple(LearnedWeight(n, x, e if math.isfinite(e) else None) for n, x, e in rows))
+
+    def state(self, name: str) -> StateResult:
+        """Raises `KeyError` if there is no such state."""
+        if (state := self.analysis.problem.space.find(name)) is None:
+            raise KeyError(name)
+        return state_result(self.analysis.weighted, state)
+
+    def spec(self, name: str) -> SpecResult:
+        """Raises `KeyError` if there is no such spec."""
+        return {spec.name: spec for spec in self.specs}[name]
+
+
+def names_of(states: Mask, names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(map(names.__getitem__, np.flatnonzero(states).tolist()))
+
+
+def state_result(weighted: Weighted, state: int) -> StateResult:
+    model, ranking = weighted.model, weighted.ranking
+    actions = (
+        ActionResult(
+            model.action_name(choice),
+            float(ranking.low[choice]),
+            float(ranking.high[choice]),
+            None if ranking.value is None else float(ranking.value[choice]),
+            bool(ranking.optimal[choice]),
+            bool(ranking.unsettled[choice]),
+        )
+        for choice in model.graph.choices_of(state)
+    )
+    return StateResult(model.state_names[state], tuple(actions))
+
+
+def _spec_result(verdict: Verdict, analysis: Analysis) -> SpecResult:
+    spec, reported = verdict.spec, analysis.reported(verdict)
+    return SpecResult(
+        spec.name,
+        spec.kind,
+        spec.text,
+        spec.span.line if spec.span.source is analysis.problem.document.source else None,
+        reported,
+        verdict.support,
+        verdict.vacuous and reported is not None,
+        None if reported is None else execution_of(verdict, analysis.weighted),
+        verdict,
+        analysis.weighted.model.state_names,
+    )
+
+
+def execution_of(verdict: Verdict, weighted: Weighted) -> Execution | None:
+    if (evidence := verdict.evidence) is None:
+        return None
+    model, trace = weighted.model, evidence.trace
+    prefix, loop = (
+        tuple(Step(*model.transition(e), bool(weighted.ranking.optimal[model.graph.edge_choice[e]])) for e in edges)
+        for edges in (trace.prefix, trace.loop)
+    )
+    improbable = evidence.decisive is None and _can_leave(model, trace.loop)
+    return Execution(model.state_names[trace.start], prefix, loop, evidence.decisive, improbable, evidence.needs_lapse)
+
+
+def _can_leave(model: Model, loop: tuple[int, ...]) -> bool:
+    """Whether chance can take the execution off its loop at some step, and so in the end surely does."""
+    graph, edges = model.graph, np.array(loop)
+    spread = group_min(graph.target, graph.edge_start) != group_max(graph.target, graph.edge_start)
+    return model.probability is not None and bool(spread[graph.edge_choice[edges]].any())

@@ -1,0 +1,108 @@
+"""The stages that every command on a .dau file starts with: load it, then learn its weights and rank its actions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from dautool import limits
+from dautool.api.options import Number, Options, check_keywords
+from dautool.build.header import criterion_named
+from dautool.build.problem import Problem, Settings, build
+from dautool.build.scope import Scope
+from dautool.check.weighted import Weighted
+from dautool.diagnostics import Log, error
+from dautool.files import StrPath, read_source, source_of
+from dautool.learn.fit import Fit
+from dautool.source import Span
+from dautool.syntax import statements as st
+from dautool.syntax.expressions import Expr, Name
+from dautool.syntax.parser import parse, parse_formula
+from dautool.syntax.words import name_of, quoted
+from dautool.values.precision import Precision
+
+
+def load(path: StrPath, log: Log, options: Options, formulas: Sequence[str] = (), at: Sequence[str] = ()) -> Problem:
+    """Raises `InputError` with the whole log if the file has an error.
+
+    `formulas` become the queries f1, f2, ... They are asked `at` the given states; without formulas, so are the
+    file's specs that name no states of their own.
+    """
+    with log.reporting():
+        text = options.get("text")
+        source = read_source(path) if text is None else source_of(text.removeprefix("\ufeff"), os.fspath(path))
+        problem = load_document(parse(source, log), log, options, formulas, at)
+    return problem
+
+
+def load_document(
+    document: st.Document, log: Log, options: Options, formulas: Sequence[str] = (), at: Sequence[str] = ()
+) -> Problem:
+    """Like `build`, this logs faults and goes on, as far as there is a model."""
+    check_keywords(options)
+    states = tuple(Name(name_of(quoted(name)), _whole(name, "<--at>")) for name in at)
+    if states and not formulas:
+        statements = (
+            replace(s, at=states) if isinstance(s, st.Spec) and not s.at and not s.everywhere else s
+            for s in document.statements
+        )
+        document = replace(document, statements=tuple(statements))
+    taken = {spec.name.text for spec in document.all(st.Spec)}
+    names = (name for k in range(1, len(taken) + len(formulas) + 1) if (name := f"f{k}") not in taken)
+    queries = []
+    for formula, name in zip(formulas, names, strict=False):
+        with log.recovering():
+            span = _whole(formula, f"<{name}>")
+            queries.append(replace(parse_formula(span, log), span=span, name=Name(name, span), at=states))
+    overrides = {name: _expression(value, f"--set {name}") for name, value in (options.get("set") or {}).items()}
+    criterion, most = options.get("optimal"), options.get("max_states")
+    if (most is not None and most < 1) or options.get("seed", 0) < 0:
+        raise error("bad-option", "`max-states` must be at least 1, and `seed` at least 0")
+    chosen = None if criterion is None else criterion_named(criterion, None)
+    return build(document, log, Settings(overrides, chosen, queries, states, most or limits.STATES))
+
+
+def weigh(problem: Problem, log: Log, options: Options) -> tuple[Weighted, Fit | None]:
+    """The model with exact weights, and how they were learned if any were unknown."""
+    model, survey, method, fit = problem.model, problem.survey, options.get("method"), None
+    precision = precision_of(options)
+    if model.weights.unknowns:
+        from dautool.learn.fitting import fit_weights
+
+        seed, known = options.get("seed", 0), model.weights.fixed
+        fit = fit_weights(model, survey.compared, survey.answers, log, method, seed, known=known)
+        log.raise_errors()
+    elif method not in (None, "direct"):
+        from dautool.learn.scoring.methods import check_method
+
+        check_method(method)
+    return Weighted(model, model.weights.at(fit.estimate if fit else ()), problem.header.criterion, precision), fit
+
+
+def precision_of(options: Options) -> Precision:
+    tolerance = number_of(options.get("tolerance", 0), "--tolerance")
+    if tolerance < 0:
+        raise error("bad-option", "`tolerance` cannot be negative")
+    return Precision(options.get("exact", False), tolerance)
+
+
+def number_of(value: Number, option: str) -> Fraction:
+    """The exact value of an option."""
+    expr = _expression(value, option)
+    return Scope(st.Document(expr.span.source, ()), Log(), {}).number(expr)
+
+
+def _expression(value: Number | bool, option: str) -> Expr:
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    if text.lstrip().startswith("["):
+        document = parse(source_of(f"const value = {text}", f"<{option}>"), log := Log())
+        log.raise_errors()
+        return document.all(st.Constant)[0].value
+    return parse_formula(_whole(text, f"<{option}>"), Log()).formula
+
+
+def _whole(text: str, name: str) -> Span:
+    source = source_of(text, name)
+    return Span(source, 0, len(source.text))

@@ -1,0 +1,64 @@
+"""A file's own text, with values in place of its unknown weights."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+
+from dautool.build.problem import Problem
+from dautool.build.survey import beside
+from dautool.diagnostics import error
+from dautool.files import StrPath
+from dautool.model.numbers import number_text
+from dautool.source import Span
+from dautool.syntax import statements as st
+from dautool.syntax.words import quoted
+
+
+def filled_in(problem: Problem, estimate: Sequence[Fraction], output: StrPath) -> str:
+    """The text for the path `output`. It keeps comments and layout, and checks as the problem did at the estimate."""
+    if Path(output).resolve() == Path(problem.file).resolve():
+        raise error("unwritable-file", f"writing to `{output}` would replace the model that is being learned")
+    text, pieces, done = problem.document.source.text, [], 0
+    for span, new in sorted(_edits(problem, estimate, output), key=lambda edit: edit[0].start):
+        pieces += [text[done : span.start], new]
+        done = span.end
+    header = problem.header
+    added = f"\noptimal {header.criterion}\n" if header.criterion_named and not problem.document.all(st.Optimal) else ""
+    return "".join([*pieces, text[done:], added])
+
+
+def _edits(problem: Problem, estimate: Sequence[Fraction], output: StrPath) -> Iterator[tuple[Span, str]]:
+    scope = problem.scope
+    values = {name: expr.span.text for name, expr in scope.overrides.items()}
+    values |= {u.name: number_text(value) for u, value in zip(problem.model.weights.unknowns, estimate, strict=True)}
+    for name, span in scope.marks.items():
+        yield span, values[name] if _is_whole_weight(span) else f"({values[name]})"
+    for statement in problem.document.statements:
+        match statement:
+            case st.Weight(name=name) | st.Constant(name=name) if name.text in values:
+                keyword = "weight" if isinstance(statement, st.Weight) else "const"
+                yield statement.span, f"{keyword} {name.span.text} = {values[name.text]}"
+            case st.Optimal():
+                yield statement.criterion.span, problem.header.criterion
+            case st.Prefer() | st.Traces() | st.Comparisons():  # so that the file can do without its survey
+                yield statement.span, "# " + statement.span.text.replace("\n", "\n# ")
+            case st.Import() | st.Observations():
+                yield statement.path.span, quoted(_seen_from(output, beside(statement.path)))
+                for binding in statement.constants if isinstance(statement, st.Import) else ():
+                    yield binding.value.span, values.get(binding.name.text, binding.value.span.text)
+
+
+def _is_whole_weight(mark: Span) -> bool:
+    """Whether a `?` comes straight after the colon, where a sign or a quotient needs no brackets."""
+    return mark.source.text[max(0, mark.start - 80) : mark.start].rstrip().endswith(":")
+
+
+def _seen_from(output: StrPath, path: str) -> str:
+    target = Path(path).resolve()
+    with suppress(ValueError):  # on another drive, there is no relative path
+        target = Path(os.path.relpath(target, Path(output).resolve().parent))
+    return target.as_posix()

@@ -1,0 +1,77 @@
+"""The options that several commands share, so that each means the same everywhere."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from dautool import limits
+
+if TYPE_CHECKING:
+    from dautool.api.options import Options
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document, also if the run fails")
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=whole_number, default=0, metavar="N", help="for whatever is random (default 0)")
+
+
+def add_summary(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--summary", action="store_true", help="leave out the lists of states, for a big model")
+
+
+def add_min_support(parser: argparse.ArgumentParser) -> None:
+    text = "a requirement with less support is undecided (default 0.95)"
+    parser.add_argument("--min-support", type=float, default=0.95, metavar="P", help=text)
+
+
+def add_queries(parser: argparse.ArgumentParser) -> None:
+    """`-f` and `--at`, which arrive as `formulas` and `at`."""
+    text = "one more query; they are named f1, f2, ..."
+    parser.add_argument("-f", "--formula", dest="formulas", action="append", default=[], metavar="FORMULA", help=text)
+    text = "ask the -f formulas in this state; without -f, the specs that name no state"
+    parser.add_argument("--at", action="append", default=[], metavar="STATE", help=text)
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    """The options of every command on a .dau file, with `--json` and `--seed`. `model_options` collects them."""
+    add = parser.add_argument
+    text = "override a constant or fix a weight"
+    add("--set", action="append", type=setting, default=[], metavar="NAME=VALUE", help=text)
+    add("--optimal", metavar="CRITERION", help="dominance, weak_dominance, best_case, worst_case or expected")
+    add("--method", help="how to learn weights: direct, bradley-terry, borda, d-comp, s-comp or a plugin's")
+    add("--exact", action="store_true", help="settle every tie exactly, however long that takes")
+    add("--tolerance", default="0", metavar="EPSILON", help="count differences up to this size as ties")
+    add("--max-states", type=whole_number, metavar="N", help=f"the most states to explore (default {limits.STATES:,})")
+    add_seed(parser)
+    add_json(parser)
+
+
+def model_options(arguments: argparse.Namespace) -> Options:
+    return {
+        "set": dict(arguments.set),
+        "optimal": arguments.optimal,
+        "method": arguments.method,
+        "exact": arguments.exact,
+        "tolerance": arguments.tolerance,
+        "seed": arguments.seed,
+        "max_states": arguments.max_states,
+    }
+
+
+def setting(text: str) -> tuple[str, str]:
+    """The last `=` divides, because the name of a `?` may hold one."""
+    name, _, value = text.rpartition("=")
+    if not name.strip() or not value.strip():
+        raise argparse.ArgumentTypeError(f"`{text}` is not NAME=VALUE")
+    return name.strip(), value
+
+
+def whole_number(text: str) -> int:
+    digits = text.replace("_", "").replace(",", "")
+    if not digits.isdecimal() or len(digits) > 30:
+        raise argparse.ArgumentTypeError(f"`{text}` is not a whole number")
+    return int(digits)

@@ -1,0 +1,57 @@
+"""`dautool check`"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterator
+from functools import partial
+
+from dautool.api.checking import check
+from dautool.api.results import CheckResult
+from dautool.cli import arguments as shared
+from dautool.cli.outcome import Outcome
+from dautool.diagnostics import InputError
+from dautool.files import decode
+from dautool.views.check_json import check_json
+from dautool.views.check_text import check_text
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a .dau file, or - for stdin")
+    add_check_options(parser)
+    text = "the name of the text on stdin, which also anchors its relative paths"
+    parser.add_argument("--stdin-filename", default="<stdin>", metavar="PATH", help=text)
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="json is the same as --json")
+
+
+def add_check_options(parser: argparse.ArgumentParser) -> None:
+    shared.add_queries(parser)
+    shared.add_model_options(parser)
+    shared.add_min_support(parser)
+    shared.add_summary(parser)
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
+    for result in _results(arguments):
+        yield Outcome("error", result.diagnostics) if isinstance(result, InputError) else outcome(result, arguments)
+
+
+def outcome(result: CheckResult, arguments: argparse.Namespace, detail: bool = False) -> Outcome:
+    text = partial(check_text, result, summary=arguments.summary, detail=detail)
+    return Outcome(result.status, result.diagnostics, partial(check_json, result, arguments.summary), text)
+
+
+def _results(arguments: argparse.Namespace) -> Iterator[CheckResult | InputError]:
+    """One file's fault does not stop the others."""
+    for path in arguments.files:
+        options = shared.model_options(arguments)
+        try:
+            if path == "-":
+                path = arguments.stdin_filename
+                options["text"] = decode(sys.stdin.buffer.read(), path).text
+            yield check(
+                path, formulas=arguments.formulas, at=arguments.at, min_support=arguments.min_support, **options
+            )
+        except InputError as fault:
+            yield fault

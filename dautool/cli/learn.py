@@ -1,0 +1,29 @@
+"""`dautool learn`"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+
+from dautool.api.checking import learn
+from dautool.cli.arguments import model_options
+from dautool.cli.check import add_check_options, outcome
+from dautool.cli.outcome import Outcome
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    parser.add_argument("-o", "--output", metavar="OUT.dau", help="write the model with its weights filled in")
+    add_check_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
+    result = learn(
+        arguments.file,
+        output=arguments.output,
+        formulas=arguments.formulas,
+        at=arguments.at,
+        min_support=arguments.min_support,
+        **model_options(arguments),
+    )
+    yield outcome(result, arguments, detail=True)

@@ -1,0 +1,136 @@
+"""Finds the command, runs it, and turns whatever happens into output and an exit code."""
+
+from __future__ import annotations
+
+import argparse
+import errno
+import io
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+from dautool import __version__
+from dautool.cli.outcome import EXIT_CODES, Outcome, print_json, print_text, status_of
+from dautool.diagnostics import Diagnostic, InputError, error, unknown_name
+
+COMMANDS = {
+    "check": "learn any unknown weights, find the optimal actions, and report where each spec holds",
+    "obligations": "discover the obligations of each state",
+    "learn": "check, with the learned weights in detail",
+    "rank": "score the items of a comparisons file, with no model",
+    "sensitivity": "how far opinion can shift before weights and verdicts do",
+    "certify": "decide each spec over all admissible weights",
+    "ask": "write the next questionnaire",
+    "simulate": "write a random model and a simulated survey",
+    "experiment": "run a parameter sweep, with a plot",
+    "belief": "infer a person's model of the world, and plan around it",
+    "diff": "the optimal actions and verdicts that changed between two versions",
+    "report": "write a page for a review meeting",
+    "export": "write the model in another format",
+    "fmt": "format .dau files",
+    "explain": "explain a diagnostic's code",
+    "lsp": "serve an editor, over stdio",
+}
+"""Each has a module in this package, with `configure(parser)` and `run(arguments)`, which yields outcomes."""
+
+BUG, INTERRUPTED, CLOSED_PIPE = 101, 130, 141
+
+_EPILOG = """exit codes:
+  0 every requirement holds    1 one is violated    2 bad input or usage
+  3 one is undecided           101 a bug            130 interrupted
+
+`dautool COMMAND --help` lists a command's options."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise error("bad-option", message, None, f"see `{self.prog} --help`")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    try:
+        code = _run(words)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except OSError as fault:  # of the output itself, since faults of files are diagnostics
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again on its way out
+        if isinstance(fault, BrokenPipeError):
+            return CLOSED_PIPE
+        with suppress(OSError):
+            print(f"error[unwritable-file]: cannot write the output: {str(fault.strerror).lower()}", file=sys.stderr)
+        return EXIT_CODES["error"]
+    return code
+
+
+def _run(words: list[str]) -> int:
+    command = words[0] if words and words[0] in COMMANDS else None
+    as_json, code = "--json" in words, None
+    outcomes: list[Outcome] = []
+
+    def emit(outcome: Outcome) -> None:
+        if not as_json:
+            print_text(outcome, first=not any(earlier.text for earlier in outcomes))
+        outcomes.append(outcome)
+
+    try:
+        arguments = _parse(command, words)
+        as_json = getattr(arguments, "json", False) or getattr(arguments, "format", None) == "json"
+        command = getattr(arguments, "command", command)
+        for outcome in import_module(f"dautool.cli.{words[0]}").run(arguments):
+            emit(outcome)
+        if as_json:
+            print_json(command, outcomes)
+        return EXIT_CODES[status_of(outcomes)]
+    except SystemExit as done:  # after --help or --version
+        return int(done.code or 0)
+    except InputError as fault:
+        diagnostics = fault.diagnostics
+    except MemoryError:
+        diagnostics = (Diagnostic("error", "out-of-memory", "this job needs more memory than there is"),)
+    except KeyboardInterrupt:
+        diagnostics, code = (Diagnostic("error", "interrupted", "interrupted"),), INTERRUPTED
+    except Exception as fault:
+        if os.environ.get("DAUTOOL_TRACEBACK") or (isinstance(fault, OSError) and _is_about_output(fault)):
+            raise
+        advice = "this is a bug in dautool; the environment variable DAUTOOL_TRACEBACK=1 shows where"
+        diagnostics, code = (Diagnostic("error", "internal-error", f"{fault!r}", None, advice),), BUG
+    outcomes = [Outcome(outcome.status, outcome.diagnostics) for outcome in outcomes]
+    emit(Outcome("error", diagnostics))
+    if as_json:
+        print_json(command, outcomes)
+    return code or EXIT_CODES["error"]
+
+
+def _is_about_output(fault: OSError) -> bool:
+    return fault.filename is None and fault.errno in (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+
+
+def _parse(command: str | None, words: list[str]) -> argparse.Namespace:
+    """Only the command that is run gets imported, which keeps the start quick."""
+    if command is not None:
+        parser = _Parser(f"dautool {command}", description=COMMANDS[command], allow_abbrev=False)
+        import_module(f"dautool.cli.{command}").configure(parser)
+        has_subcommands = any(action.nargs == argparse.PARSER for action in parser._actions)
+        return parser.parse_args(words[1:]) if has_subcommands else parser.parse_intermixed_args(words[1:])
+    listing = "\n".join(f"  {name:<12} {job}" for name, job in COMMANDS.items())
+    parser = _Parser(
+        "dautool",
+        usage="dautool COMMAND [OPTIONS]",
+        description=f"A model checker for what a robot ought to do.\n\ncommands:\n{listing}",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"dautool {__version__}")
+    if words and not words[0].startswith("-"):
+        advice = f"try `dautool check {words[0]}`" if words[0].endswith(".dau") else "see `dautool --help`"
+        raise unknown_name("bad-option", "command", words[0], COMMANDS, None, advice)
+    parser.parse_known_args(words)
+    parser.error("name a command first, such as `check`")

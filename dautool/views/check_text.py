@@ -1,0 +1,182 @@
+"""The result of `check` as a reviewer reads it. Its length does not grow with the model."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from dautool.api.analysis import Analysis
+from dautool.api.results import ActionResult, CheckResult, Execution, SpecResult, state_result
+from dautool.arrays import Mask
+from dautool.check.verdicts import Verdict
+from dautool.diagnostics import counted
+from dautool.model.numbers import number_text
+from dautool.views.learning import learning_text
+from dautool.views.style import Style, Tone, aligned
+
+_SMALL_MODEL = 30
+_SAMPLE_STATES = 5
+_MOST_ACTIONS = 10
+_MOST_STEPS = 16
+_NAMES_WIDTH = 80
+
+
+def check_text(result: CheckResult, style: Style, *, summary: bool = False, detail: bool = False) -> list[str]:
+    """A `summary` leaves out the states' actions. `detail` is about the learned weights."""
+    analysis = result.analysis
+    blocks = [heading(analysis, style)]
+    if analysis.fit is not None:
+        blocks.append(learning_text(analysis.fit, detail))
+    if not summary:
+        blocks.append(_states(analysis))
+    blocks += [_spec(s, v, analysis, style) for s, v in zip(result.specs, analysis.verdicts, strict=True)]
+    blocks.append(_tally(result))
+    return [line for block in blocks if block for line in ("", *block)][1:]
+
+
+def heading(analysis: Analysis, style: Style) -> list[str]:
+    """The model's size, and how its actions are ranked."""
+    weighted = analysis.weighted
+    model, graph = weighted.model, weighted.model.graph
+    accumulation = "min" if model.discount is None else f"discounted {number_text(model.discount)}"
+    size = f"{counted(graph.states, 'state')}, {counted(graph.choices, 'choice')}, {counted(graph.edges, 'transition')}"
+    choosing = int(weighted.choosing.sum())
+    effect = f"rules an action out in {weighted.deciding.sum():,} of {counted(choosing, 'state')} with a choice"
+    lines = [f"{style.paint(analysis.problem.file, 'bold')}: {size}, {accumulation}"]
+    if (maximised := analysis.problem.maximised) is not None:
+        lines.append(f"maximising {maximised}")
+    return [*lines, f"criterion {weighted.criterion}: {effect if choosing else 'no state has a choice'}"]
+
+
+def _states(analysis: Analysis) -> list[str]:
+    """All states of a small model. Of a large one, a few that the specs are about and that have a real choice."""
+    weighted = analysis.weighted
+    model = weighted.model
+    shown = list(range(model.graph.states)) if model.graph.states <= _SMALL_MODEL else _sample(analysis)
+    valued = weighted.ranking.value is not None
+    rows = [["state", "action", "[low, high]", *["value"] * valued, ""]]
+    for state in (state_result(weighted, state) for state in shown):
+        actions = state.actions
+        if len(actions) > _MOST_ACTIONS:
+            actions = tuple(sorted(actions, key=lambda action: (not action.optimal, -action.high))[:_MOST_ACTIONS])
+        digits = _digits(actions)
+        for i, action in enumerate(actions):
+            mark = "too close to call" if action.unsettled else "optimal" * action.optimal
+            value = [] if action.value is None else [value_text(action.value, digits)]
+            interval = f"[{value_text(action.low, digits)}, {value_text(action.high, digits)}]"
+            rows.append(["" if i else state.name, action.name, interval, *value, mark])
+        if len(actions) < len(state.actions):
+            rows.append(["", f"({len(state.actions) - len(actions):,} more)", "", *[""] * valued, ""])
+    hidden = model.graph.states - len(shown)
+    more = [f"and {counted(hidden, 'more state')}, which `--at STATE` or `--json` shows"] if hidden else []
+    return [*aligned(rows), *more]
+
+
+def _sample(analysis: Analysis) -> list[int]:
+    weighted, verdicts = analysis.weighted, analysis.verdicts
+    asked = [int(state) for v in verdicts if v.spec.where == "at" for state in v.spec.states[:_SMALL_MODEL]]
+    asked = [*analysis.problem.inspected, *asked]
+    failing = [v.evidence.trace.start for v in verdicts if v.evidence is not None and v.value is False]
+    deciding = np.flatnonzero(weighted.deciding & weighted.model.reachable)[:_SAMPLE_STATES].tolist()
+    wanted = list(dict.fromkeys([*asked, *weighted.model.initial[:2].tolist(), *failing, *deciding]))
+    return wanted[: max(_SAMPLE_STATES, min(len(set(asked)), _SMALL_MODEL))]
+
+
+def value_text(value: float, digits: int = 4) -> str:
+    if math.isinf(value):
+        return "inf"
+    return f"{float(f'{value + 0.0:.{digits}g}'):.12g}"
+
+
+def _digits(actions: Sequence[ActionResult]) -> int:
+    """Enough significant digits to show that the values of one state differ, as far as they are known to."""
+    values = [x for action in actions for x in (action.low, action.high, action.value) if x is not None]
+    distinct = len({value_text(value, 9) for value in values})
+    return next(digits for digits in range(4, 10) if len({value_text(x, digits) for x in values}) == distinct)
+
+
+def _spec(spec: SpecResult, verdict: Verdict, analysis: Analysis, style: Style) -> list[str]:
+    names, named = analysis.weighted.model.state_names, verdict.spec.states
+    word, tone = _word(spec)
+    relevant = named if verdict.value else named[verdict.unsettled[named]]
+    if verdict.value is False:
+        relevant = named[~(verdict.holds | verdict.unsettled)[named]]
+    place = state_list(relevant.tolist()[:50], len(relevant), names)
+    if verdict.spec.where == "everywhere" and verdict.value:
+        place = "every reachable state"
+    line = f"  {style.paint(word, tone)} in {place}"
+    if spec.verdict is None:
+        leaning = f"it {'holds' if verdict.value else 'fails'} at the learned weights, with too little support"
+        line += f": {'a comparison is too close to call' if verdict.value is None else leaning}"
+    line += ", vacuously: the agent's choice makes no difference" * spec.vacuous
+    line += "" if spec.support is None else f" (support {math.floor(spec.support * 1000) / 1000:g})"
+    lines = [f"{spec.kind} {style.paint(spec.name, 'bold')}: {spec.formula}", line]
+    lines.append(f"  true in {extent(verdict.holds, names)}")
+    if spec.evidence is not None and verdict.evidence is not None:
+        lines += (f"  {line}" for line in evidence_text(spec.evidence, bool(spec.verdict), verdict.evidence.obligation))
+    return lines
+
+
+def _word(spec: SpecResult) -> tuple[str, Tone]:
+    if spec.verdict is None:
+        return "undecided", "yellow"
+    if spec.kind == "query":
+        return ("holds" if spec.verdict else "does not hold"), "blue"
+    return ("holds", "green") if spec.verdict else ("VIOLATED", "red")
+
+
+def extent(states: Mask, names: Sequence[str]) -> str:
+    """`2 of 4 states: hall, ward`"""
+    count = int(states.sum())
+    if count in (0, len(states)):
+        return "every state" if count else "no state"
+    return f"{count:,} of {len(states):,} states: {state_list(np.flatnonzero(states)[:50].tolist(), count, names)}"
+
+
+def state_list(first: Sequence[int], count: int, names: Sequence[str]) -> str:
+    """As many of the first states of `count` as fit on a line."""
+    shown: list[str] = []
+    for state in first:
+        if shown and sum(len(name) + 2 for name in shown) + len(names[state]) > _NAMES_WIDTH:
+            break
+        shown.append(names[state])
+    separator = "; " if any("," in name for name in shown) else ", "
+    return separator.join(shown) + (f" and {count - len(shown):,} more" if count > len(shown) else "")
+
+
+def evidence_text(execution: Execution, witness: bool, obligation: bool) -> list[str]:
+    """The execution step by step. For an `obligation`, later steps that are not optimal are marked."""
+    steps, decisive = execution.prefix + execution.loop, execution.decisive
+    rows = []
+    for i in _shown(len(steps)):
+        step, notes = steps[i], []
+        if i == len(execution.prefix):
+            notes.append("for ever" if len(execution.loop) == 1 else "from here on, again and again")
+        if obligation and i and not step.optimal and (decisive is None or i < decisive):
+            notes.append("not optimal")
+        skipped = len(steps) > _MOST_STEPS and i == len(steps) - _MOST_STEPS // 2
+        rows += [[f"... {counted(len(steps) - _MOST_STEPS, 'more step')}", ""]] * skipped
+        rows.append([f"{step.source} -[{step.action}]-> {step.target}", f"({'; '.join(notes)})" if notes else ""])
+    lines = ["witness:" if witness else "counterexample:", *(f"  {row}" for row in aligned(rows))]
+    if execution.needs_lapse:
+        outcome = "it would not be permitted" if witness else "it would hold"
+        lines.append(f"this takes a later action that is not optimal: with `sstit`, {outcome}")
+    if execution.improbable:
+        lines.append("going round this loop for ever has probability 0; a bound such as `sstit>=1` would ignore it")
+    return lines
+
+
+def _shown(steps: int) -> Iterator[int]:
+    half = _MOST_STEPS // 2
+    yield from range(steps) if steps <= _MOST_STEPS else (*range(half), *range(steps - half, steps))
+
+
+def _tally(result: CheckResult) -> list[str]:
+    verdicts = Counter(spec.verdict for spec in result.specs if spec.kind == "require")
+    parts = [
+        f"{verdicts[v]} {word}" for v, word in ((True, "met"), (False, "violated"), (None, "undecided")) if verdicts[v]
+    ]
+    return [f"{counted(verdicts.total(), 'requirement')}: {', '.join(parts)}"] if parts else []

@@ -1,0 +1,66 @@
+"""Diagnostics as JSON, and as text with an excerpt and a caret."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from dautool.diagnostics import Diagnostic, Severity
+from dautool.source import Span
+from dautool.views.style import Style, Tone, width
+
+_TONES: dict[Severity, Tone] = {"error": "red", "warning": "yellow", "note": "blue"}
+_CONTEXT = 70
+_LONGEST_MESSAGE = 1000
+
+
+class DiagnosticJson(TypedDict):
+    severity: Severity
+    code: str
+    message: str
+    help: str | None
+    file: str | None
+    line: int | None
+    column: int | None
+    end_line: int | None
+    end_column: int | None
+
+
+def diagnostic_json(diagnostic: Diagnostic) -> DiagnosticJson:
+    span = diagnostic.span
+    end_line, end_column = (None, None) if span is None else span.source.position(span.end)
+    return {
+        "severity": diagnostic.severity,
+        "code": diagnostic.code,
+        "message": diagnostic.message,
+        "help": diagnostic.help,
+        "file": diagnostic.file,
+        "line": diagnostic.line,
+        "column": diagnostic.column,
+        "end_line": end_line,
+        "end_column": end_column,
+    }
+
+
+def diagnostic_text(diagnostic: Diagnostic, style: Style) -> list[str]:
+    tone = _TONES[diagnostic.severity]
+    message = diagnostic.message[:_LONGEST_MESSAGE] + "..." * (len(diagnostic.message) > _LONGEST_MESSAGE)
+    lines = [style.paint(f"{diagnostic.severity}[{diagnostic.code}]", tone) + f": {message}"]
+    if diagnostic.span is not None:
+        margin = " " * len(str(diagnostic.line))
+        before, marked, after = _excerpt(diagnostic.span)
+        lines += [
+            f"{margin}--> {diagnostic.file}:{diagnostic.line}:{diagnostic.column}",
+            f"{diagnostic.line} | {before}{marked}{after}".rstrip(),
+            f"{margin} | {' ' * width(before)}{style.paint('^' * max(1, width(marked)), tone)}",
+        ]
+    return [*lines, f"help: {diagnostic.help}"] if diagnostic.help else lines
+
+
+def _excerpt(span: Span) -> tuple[str, str, str]:
+    """The span's first line in three parts, each cut short if it is long."""
+    line, text = span.source.line(span.line), span.source.text
+    end = min(span.end, line.end, span.start + 2 * _CONTEXT)
+    first, last = max(line.start, span.start - _CONTEXT), min(line.end, end + _CONTEXT)
+    before = "..." * (first > line.start) + text[first : span.start]
+    after = text[end:last] + "..." * (last < line.end)
+    return before.replace("\t", "    "), text[span.start : end].replace("\t", "    "), after.replace("\t", "    ")
