@@ -14,6 +14,8 @@ Terms = Sequence[tuple[int, Fraction]]
 
 _DECIDING_WORK = 20_000_000
 _REPAIRING_WORK = 20_000_000
+_MANY_TRACES = 100
+"""Past this many z3 finishes only on easy problems, and each unit of work is slow, so it gets a fifth of the budget."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def repair(instance: Instance, ceiling: Fraction) -> tuple[Fraction, ...] | None
 
     encoding = _Encoding(instance, closed=True)
     optimiser = z3.Optimize(ctx=encoding.context)
-    optimiser.set("rlimit", _REPAIRING_WORK)
+    optimiser.set("rlimit", _REPAIRING_WORK // (5 if len(instance.uses) > _MANY_TRACES else 1))
     optimiser.add(encoding.constraints)
     errors = [z3.Real(f"e{trace}", encoding.context) for trace in range(len(instance.uses))]
     for trace, error in enumerate(errors):

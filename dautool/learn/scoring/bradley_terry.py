@@ -22,6 +22,8 @@ MOST_ITEMS_WITH_ERRORS = 2000
 """Standard errors need a dense matrix with a row and a column for each item."""
 
 _MOST_STEPS = 200
+_SAFE_STEP = 1.5
+"""A Newton step that moves no pair by more log-odds than this changes the curvature too little to overshoot."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,34 +87,47 @@ def bradley_terry(pairs: Pairs) -> BradleyTerry:
     beaten = beaten_graph(pairs)
     component = beaten.components()
     penalty = 0.0 if (component[beaten.source] == component[beaten.target]).all() else PRIOR_SCALE**-2
-    first, second, size = pairs.first, pairs.second, pairs.items
-    row_start, total = starts(np.bincount(first, minlength=size)), pairs.wins + pairs.losses
+    score, converged = _maximised(pairs, penalty)
+    return BradleyTerry(pairs, _centred(pairs, score), component, penalty, converged)
+
+
+def _maximised(pairs: Pairs, penalty: float) -> tuple[Floats, bool]:
+    size, total = pairs.items, pairs.wins + pairs.losses
+    opponents = np.bincount(pairs.first, minlength=size)
+    upper = csr_array((total, pairs.second, starts(opponents)), shape=(size, size))
+
+    def logits(score: Floats) -> Floats:
+        return np.repeat(score, opponents) - score[pairs.second]
+
+    def summed(by_pair: Floats) -> tuple[Floats, Floats]:
+        """Each item's sum over the pairs in which it is first, and over those in which it is second."""
+        upper.data = by_pair
+        return upper @ np.ones(size), np.ones(size) @ upper
 
     def loss(score: Floats) -> float:
-        logit = score[first] - score[second]
+        logit = logits(score)
         misfit = pairs.wins @ np.logaddexp(0, -logit) + pairs.losses @ np.logaddexp(0, logit)
         return float(misfit + penalty * score @ score / 2)
 
-    score, moved = np.zeros(size), np.inf
+    won, lost = summed(pairs.wins), summed(pairs.losses)
+    score, moved = np.log((won[0] + lost[1] + 1) / (lost[0] + won[1] + 1)).clip(-4, 4), 1.0
     for _ in range(_MOST_STEPS):
-        odds = np.exp(np.clip(score[first] - score[second], -300, 300))
+        odds = np.exp(logits(score).clip(-300, 300))
         lose = 1 / (1 + odds)
         win = odds * lose
-        pull, curvature = pairs.wins * lose - pairs.losses * win, total * win * lose
-        ascent = np.bincount(first, pull, size) - np.bincount(second, pull, size) - penalty * score
-        diagonal = _held(pairs, np.bincount(first, curvature, size) + np.bincount(second, curvature, size), penalty)
-        step = solve_laplacian(csr_array((curvature, second, row_start), shape=(size, size)), diagonal, ascent)
-        previous, moved = moved, float(np.abs(step[first] - step[second]).max(initial=0))
-        # A step that moves no pair by more than one log-odds changes the curvature too little to overshoot.
-        length = min(1.0, 10 / moved) if moved else 1.0
-        if moved > 1:
-            before = loss(score)
-            while length * moved > 1 and loss(score + length * step) > before - 1e-4 * length * (ascent @ step):
+        ascent = np.subtract(*summed(pairs.wins * lose - pairs.losses * win)) - penalty * score
+        diagonal = _held(pairs, np.add(*summed(total * win * lose)), penalty)
+        step = solve_laplacian(upper, diagonal, ascent, min(max(moved**2, 1e-6), 1e-2))
+        previous, moved = moved, float(np.abs(logits(step)).max(initial=0))
+        length = 1.0
+        if moved > _SAFE_STEP:
+            length, before = min(1.0, 10 / moved), loss(score)
+            while length * moved > _SAFE_STEP and loss(score + length * step) > before:
                 length /= 2
         score = score + length * step
-        if moved < 1e-7 or previous <= moved < 1e-5:
-            break
-    return BradleyTerry(pairs, _centred(pairs, score), component, penalty, moved < 1e-5)
+        if moved < 1e-5 and previous < 1e-2:  # convergence is quadratic, so the error left is far smaller
+            return score, True
+    return score, False
 
 
 def _held(pairs: Pairs, diagonal: Floats, penalty: float) -> Floats:

@@ -12,11 +12,10 @@ _DENSE_SIZE = 100
 _QUICK_STEPS = 100
 _SLOW_STEPS = 3000
 _MOST_FILL = 50_000_000
-_TOLERANCE = 1e-6
 
 
-def solve_laplacian(upper: csr_array, diagonal: Floats, target: Floats) -> Floats:
-    """x with (D − U − Uᵀ) x ≈ target, where U is `upper` and the matrix is positive definite.
+def solve_laplacian(upper: csr_array, diagonal: Floats, target: Floats, tolerance: float) -> Floats:
+    """x with (D − U − Uᵀ) x ≈ target, where U is `upper` and the matrix is positive definite. `tolerance` is relative.
 
     Well-mixed comparisons need a few steps of conjugate gradients, but would fill a factorisation. Chains and ladders
     are the other way round. What is neither gets conjugate gradients with its heaviest spanning tree factorised.
@@ -27,13 +26,13 @@ def solve_laplacian(upper: csr_array, diagonal: Floats, target: Floats) -> Float
         return np.linalg.solve(np.diag(diagonal) - links - links.T, target).astype(float)
     shape = size, size
     operator = LinearOperator(shape, lambda x: diagonal * x - upper @ x - lower @ x, dtype=float)
-    solution, unfinished = cg(operator, target, rtol=_TOLERANCE, maxiter=_QUICK_STEPS, M=diags_array(1 / diagonal))
+    solution, unfinished = cg(operator, target, rtol=tolerance, maxiter=_QUICK_STEPS, M=diags_array(1 / diagonal))
     if unfinished and _envelope(upper) <= _MOST_FILL:
         solution = _factorised(upper, diagonal).solve(target)
     elif unfinished:
         tree = _factorised(-csr_array(csgraph.minimum_spanning_tree(-upper)), diagonal)
         guide = LinearOperator(shape, tree.solve, dtype=float)
-        solution, _ = cg(operator, target, solution, rtol=_TOLERANCE, maxiter=_SLOW_STEPS, M=guide)
+        solution, _ = cg(operator, target, solution, rtol=tolerance, maxiter=_SLOW_STEPS, M=guide)
     return np.asarray(solution, dtype=float)
 
 
