@@ -11,21 +11,31 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from dautool.api.checking import check, learn
+    from dautool.api.explaining import Explanation, explain
+    from dautool.api.formatting import FormatResult, fmt
     from dautool.api.results import CheckResult
     from dautool.diagnostics import Diagnostic, InputError
 
 _HOMES = {
     "CheckResult": "api.results",
     "Diagnostic": "diagnostics",
+    "Explanation": "api.explaining",
+    "FormatResult": "api.formatting",
     "InputError": "diagnostics",
     "check": "api.checking",
+    "explain": "api.explaining",
+    "fmt": "api.formatting",
     "learn": "api.checking",
 }
 __all__ = [
     "CheckResult",
     "Diagnostic",
+    "Explanation",
+    "FormatResult",
     "InputError",
     "check",
+    "explain",
+    "fmt",
     "learn",
 ]
 

@@ -11,7 +11,7 @@ from dautool.api.checking import check
 from dautool.api.results import CheckResult
 from dautool.cli import arguments as shared
 from dautool.cli.outcome import Outcome
-from dautool.diagnostics import InputError
+from dautool.diagnostics import InputError, error
 from dautool.files import decode
 from dautool.views.check_json import check_json
 from dautool.views.check_text import check_text
@@ -22,7 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_check_options(parser)
     text = "the name of the text on stdin, which also anchors its relative paths"
     parser.add_argument("--stdin-filename", default="<stdin>", metavar="PATH", help=text)
-    parser.add_argument("--format", choices=("text", "json"), default="text", help="json is the same as --json")
+    text = "json is the same as --json; sarif is SARIF 2.1.0, for code scanning"
+    parser.add_argument("--format", choices=("text", "json", "sarif"), default="text", help=text)
 
 
 def add_check_options(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +34,22 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
+    if arguments.format == "sarif":
+        yield from _sarif(arguments)
+        return
     for result in _results(arguments):
         yield Outcome("error", result.diagnostics) if isinstance(result, InputError) else outcome(result, arguments)
+
+
+def _sarif(arguments: argparse.Namespace) -> Iterator[Outcome]:
+    from dautool.views.sarif import sarif_text
+
+    if arguments.json:
+        raise error("bad-option", "`--json` does not go with `--format sarif`")
+    results = list(_results(arguments))
+    yield from (Outcome("error" if isinstance(r, InputError) else r.status, r.diagnostics) for r in results)
+    names = [arguments.stdin_filename if path == "-" else path for path in arguments.files]
+    yield Outcome("ok", text=lambda _: [sarif_text(zip(names, results, strict=True))])
 
 
 def outcome(result: CheckResult, arguments: argparse.Namespace, detail: bool = False) -> Outcome:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-from dautool.diagnostics import InputError, Log
+from dautool.diagnostics import Log
 from dautool.source import Source, Span
 from dautool.syntax import expressions as ex
 from dautool.syntax import statements as st
@@ -53,10 +53,11 @@ class Occurrence(NamedTuple):
 class Index:
     def __init__(self, source: Source) -> None:
         self.source = source
-        try:
-            self.document = parse(source, Log())
-        except InputError:
-            self.document = st.Document(source, (), (Span(source, 0, len(source.text)),))
+        self.document = st.Document(source, (), (Span(source, 0, len(source.text)),))
+        log = Log()
+        with log.recovering():
+            self.document = parse(source, log)
+        self.diagnostics = log.diagnostics
         collected = _Collector(self.document)
         self.occurrences = sorted(collected.found, key=lambda found: found.span.start)
         self.definitions = collected.definitions

@@ -1,0 +1,24 @@
+"""`dautool lsp`"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+
+from dautool.cli.outcome import Outcome
+from dautool.extras import require
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--stdio", action="store_true", help="changes nothing; some editors pass it")
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
+    require("pygls", "lsp", "the language server")
+    from dautool.lsp.features import serve
+
+    # pygls closes stdout, so it gets a copy. The protocol asks for exit code 1 after an exit with no shutdown.
+    with open(os.dup(sys.stdout.fileno()), "wb") as output:
+        yield Outcome("ok" if serve(sys.stdin.buffer, output) else "violated")

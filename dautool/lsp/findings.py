@@ -1,0 +1,51 @@
+"""What the checking process tells the server about one text."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from dautool.deadline import Unfinished
+from dautool.diagnostics import Diagnostic
+from dautool.lsp.symbols import Symbol
+from dautool.source import Span
+from dautool.views.violations import Violation
+
+
+class NamedFile(NamedTuple):
+    """A file that a statement names, with its stamp from before it was read."""
+
+    path: str
+    span: Span
+    stamp: object
+
+
+@dataclass(frozen=True)
+class Findings:
+    stage: Literal["parsed", "built", "checked", "explained"]
+    """Each stage has all that the one before it had. `explained` adds only the facts."""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    files: tuple[NamedFile, ...] = ()
+    violations: tuple[Violation, ...] = ()
+    facts: Mapping[Symbol, str] = field(default_factory=dict)
+    """What a hover shows of the results."""
+
+
+def stamp(path: str) -> object:
+    """Something that changes when the file does."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def failed(fault: Exception) -> Findings:
+    """The findings of a check that crashed."""
+    if isinstance(fault, Unfinished):
+        found = Diagnostic("error", "out-of-memory", f"the check did not finish: {fault}")
+    else:
+        found = Diagnostic("error", "internal-error", f"{fault!r}", None, "this is a bug in dautool")
+    return Findings("checked", (found,))

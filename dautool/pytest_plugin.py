@@ -1,0 +1,108 @@
+"""Collects each `require` of a .dau file as a test.
+
+pytest loads this module in every run, so the rest of dautool is imported only once a .dau file is collected.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from dautool.api.results import CheckResult
+    from dautool.diagnostics import InputError
+
+_PASSED_OVER = pytest.StashKey[bool]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("dautool")
+    group.addoption("--dau", action="store_true", help="collect the .dau files in folders, not only those named")
+    text = "a requirement with less support is undecided, and fails (default 0.95)"
+    group.addoption("--dau-min-support", type=float, metavar="P", help=text)
+    parser.addini("dau_files", "patterns of the .dau files to collect from folders, such as models/*.dau", "args")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> DauFile | None:
+    if file_path.suffix != ".dau":
+        return None
+    config = parent.config
+    named = parent.session.isinitpath(file_path)
+    if named or config.getoption("dau") or any(map(file_path.match, config.getini("dau_files"))):
+        return DauFile.from_parent(parent, path=file_path)
+    config.stash[_PASSED_OVER] = True
+    return None
+
+
+def pytest_report_collectionfinish(config: pytest.Config, items: list[pytest.Item]) -> list[str]:
+    return ["dautool: add --dau to collect the .dau files in folders"] * (not items and _PASSED_OVER in config.stash)
+
+
+class DauFile(pytest.File):
+    """Collecting only parses. The file is checked once, when the first of its requirements is run."""
+
+    def collect(self) -> Iterator[Requirement]:
+        from dautool.diagnostics import InputError, Log
+        from dautool.files import read_source
+        from dautool.syntax.parser import parse
+        from dautool.syntax.statements import Spec
+
+        log = Log()
+        try:
+            with log.reporting():
+                document = parse(read_source(self.path), log)
+        except InputError as fault:
+            raise self.CollectError(str(fault)) from None
+        for spec in document.all(Spec):
+            if spec.kind == "require":
+                yield Requirement.from_parent(self, name=spec.name.text, line=spec.span.line, file=self)
+
+    @cached_property
+    def result(self) -> CheckResult | InputError:
+        from dautool.api.analysis import MIN_SUPPORT
+        from dautool.api.checking import check
+        from dautool.diagnostics import InputError
+
+        support = self.config.getoption("dau_min_support")
+        try:
+            return check(self.path, min_support=MIN_SUPPORT if support is None else support)
+        except InputError as fault:
+            return fault
+
+    def teardown(self) -> None:
+        self.__dict__.pop("result", None)  # a model can be large
+
+
+class Requirement(pytest.Item):
+    """It passes only if the requirement holds: an undecided one fails."""
+
+    def __init__(self, *, line: int, file: DauFile, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self._line, self._file = line, file
+
+    def runtest(self) -> None:
+        from dautool.diagnostics import InputError
+        from dautool.views.check_text import _spec, heading
+        from dautool.views.style import Style
+
+        result, style = self._file.result, Style()
+        if isinstance(result, InputError):
+            pytest.fail(style.finish(str(result)), pytrace=False)
+        remarks = [found for found in result.diagnostics if found.file == result.file and found.line == self._line]
+        analysis = result.analysis
+        if any(spec.name.text == self.name for spec in analysis.problem.partner_specs):
+            pytest.skip("it is about the partner, and needs `dautool check --under POLICY`")
+        spec = result.spec(self.name)
+        if spec.verdict is not True:
+            lines = _spec(spec, analysis.verdicts[result.specs.index(spec)], analysis, style)
+            pytest.fail(style.finish("\n".join([*lines, "", *heading(analysis, style), *map(str, remarks)])), False)
+        for remark in remarks:
+            warnings.warn_explicit(f"{remark.message} [{remark.code}]", UserWarning, str(self.path), self._line)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self._line - 1, f"require {self.name}"
