@@ -1,0 +1,120 @@
+"""Building models from rules, beside Storm's builder on the same models. Needs stormpy.
+
+Each build runs in a process of its own, which reports its CPU time without imports, and its peak memory.
+"""
+
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+from benchmarks.timing import row
+
+Measure = tuple[int, int, float, float]
+"""States, transitions, seconds and gigabytes."""
+
+
+def grid(side: int, declared: int) -> tuple[str, str]:
+    """A square in which two of the four moves can fail. The variables are declared over `0..declared`."""
+    last = side - 1
+    dau = f"""
+        accumulate discounted 0.9
+        var x : 0..{declared} = 0
+        var y : 0..{declared} = 0
+        when x < {last} -[right]-> x := x + 1 : -1 @ 0.9
+        when x < {last} -[right]-> skip       : -1 @ 0.1
+        when y < {last} -[up]->    y := y + 1 : -1 @ 0.9
+        when y < {last} -[up]->    skip       : -1 @ 0.1
+        when x > 0 -[left]-> x := x - 1 : -1
+        when y > 0 -[down]-> y := y - 1 : -1
+    """
+    prism = f"""
+        mdp
+        module grid
+            x : [0..{declared}] init 0;
+            y : [0..{declared}] init 0;
+            [right] x < {last} -> 0.9 : (x' = x + 1) + 0.1 : true;
+            [up]    y < {last} -> 0.9 : (y' = y + 1) + 0.1 : true;
+            [left]  x > 0 -> (x' = x - 1);
+            [down]  y > 0 -> (y' = y - 1);
+        endmodule
+        rewards "cost" true : 1; endrewards
+    """
+    return dau, prism
+
+
+def corridor(length: int, declared: int) -> tuple[str, str]:
+    dau = f"""
+        accumulate discounted 0.9
+        var x : 0..{declared} = 0
+        when x < {length - 1} -[right]-> x := x + 1 : -1
+        when x > 0 -[left]-> x := x - 1 : -1
+    """
+    prism = f"""
+        mdp
+        module corridor
+            x : [0..{declared}] init 0;
+            [right] x < {length - 1} -> (x' = x + 1);
+            [left]  x > 0 -> (x' = x - 1);
+        endmodule
+        rewards "cost" true : 1; endrewards
+    """
+    return dau, prism
+
+
+def _measured(states: int, transitions: int, start: float) -> Measure:
+    return states, transitions, time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def ours(path: Path) -> Measure:
+    from dautool.build.problem import Settings, build
+    from dautool.diagnostics import Log
+    from dautool.files import read_source
+    from dautool.syntax.parser import parse
+
+    start, log = time.process_time(), Log()
+    graph = build(parse(read_source(path), log), log, Settings()).model.graph
+    log.raise_errors()
+    return _measured(graph.states, graph.edges, start)
+
+
+def storm(path: Path) -> Measure:
+    import stormpy
+
+    start = time.process_time()
+    model = stormpy.build_model(stormpy.parse_prism_program(str(path)))
+    return _measured(model.nr_states, model.nr_transitions, start)
+
+
+def main(side: int = 1000) -> None:
+    size = side * side
+    models = {
+        "grid": grid(side, side - 1),
+        "grid, ranges far too wide": grid(side, 10**8),
+        "corridor": corridor(size, size - 1),
+        "corridor, range far too wide": corridor(size, 10**9),
+    }
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
+    ):
+        dau, prism = Path(folder, "model.dau"), Path(folder, "model.prism")
+        for name, texts in models.items():
+            dau.write_text(texts[0])
+            prism.write_text(texts[1])
+            states, transitions, seconds, memory = pool.submit(ours, dau).result()
+            peer = pool.submit(storm, prism).result()
+            assert (states, transitions) == peer[:2], "the two builders disagree"
+            row(
+                f"{name}: {states:,} states, {transitions:,} transitions",
+                f"{seconds:.2f} s and {memory:.2f} GB; Storm {peer[2]:.2f} s and {peer[3]:.2f} GB; ratio {seconds / peer[2]:.2f}",
+                "ratio at most 1, under 2 GB",
+                seconds <= peer[2] and memory < 2,
+            )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
