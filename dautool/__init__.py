@@ -10,33 +10,60 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from dautool.api.asking import AskResult, ask
     from dautool.api.checking import check, learn
+    from dautool.api.discovering import ObligationsResult, obligations
+    from dautool.api.experimenting import ExperimentResult, experiment
     from dautool.api.explaining import Explanation, explain
+    from dautool.api.exporting import ExportResult, export
     from dautool.api.formatting import FormatResult, fmt
     from dautool.api.results import CheckResult
+    from dautool.api.simulating import SimulateResult, simulate, simulate_answers
     from dautool.diagnostics import Diagnostic, InputError
 
 _HOMES = {
+    "AskResult": "api.asking",
     "CheckResult": "api.results",
     "Diagnostic": "diagnostics",
+    "ExperimentResult": "api.experimenting",
     "Explanation": "api.explaining",
+    "ExportResult": "api.exporting",
     "FormatResult": "api.formatting",
     "InputError": "diagnostics",
+    "ObligationsResult": "api.discovering",
+    "SimulateResult": "api.simulating",
+    "ask": "api.asking",
     "check": "api.checking",
+    "experiment": "api.experimenting",
     "explain": "api.explaining",
+    "export": "api.exporting",
     "fmt": "api.formatting",
     "learn": "api.checking",
+    "obligations": "api.discovering",
+    "simulate": "api.simulating",
+    "simulate_answers": "api.simulating",
 }
 __all__ = [
+    "AskResult",
     "CheckResult",
     "Diagnostic",
+    "ExperimentResult",
     "Explanation",
+    "ExportResult",
     "FormatResult",
     "InputError",
+    "ObligationsResult",
+    "SimulateResult",
+    "ask",
     "check",
+    "experiment",
     "explain",
+    "export",
     "fmt",
     "learn",
+    "obligations",
+    "simulate",
+    "simulate_answers",
 ]
 
 for _package in ("check", "learn", "simulate"):  # TEMPORARY: these packages are about to be renamed

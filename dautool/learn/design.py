@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 from scipy.sparse import csr_array
 
-from dautool.arrays import Floats
+from dautool.arrays import Floats, Ints
 from dautool.diagnostics import Log, unknown_name
 from dautool.graph.groups import owners, starts
 from dautool.learn.contrasts import ROUNDING
@@ -53,6 +53,18 @@ def design_of(
     return Design(csr_array(matrix), constant)
 
 
+def trace_values(model: Model, traces: Sequence[Trace], thetas: Floats) -> Floats:
+    """(draws, traces): what each trace accumulates under each row of `thetas`, discounted or by `min`."""
+    if model.discount is not None:
+        design = design_of(model, traces)
+        return np.asarray((design.matrix @ thetas.T).T + design.constant)
+    edge, start = _steps(traces)
+    weights = model.weights.constant.floats[edge, None] + model.weights.coefficients[edge] @ thetas.T
+    values, stepping = np.full((len(traces), len(thetas)), np.inf), np.diff(start) > 0
+    values[stepping] = np.minimum.reduceat(weights, start[:-1][stepping])
+    return values.T
+
+
 def feature_design(items: Sequence[Item], names: Sequence[str], known: Mapping[str, Fraction]) -> Design:
     """The design of items that give their coefficients. Like any header, a feature may differ from a name in case."""
     columns = {name: j for j, name in enumerate([*names, *known])}
@@ -84,11 +96,16 @@ def discounted_visits(traces: Sequence[Trace], discount: Fraction, edges: int) -
     log_discount = math.log1p(discount - 1) if 2 * discount > 1 else math.log(discount)
     prefix = np.array([len(trace.prefix) for trace in traces], dtype=np.intp)
     loop = np.array([len(trace.loop) for trace in traces], dtype=np.intp)
-    start = starts(prefix + loop)
+    edge, start = _steps(traces)
     row = owners(start)
     step = np.arange(start[-1]) - start[row]
     share = np.exp(step * log_discount)
     looping = step >= prefix[row]
     share[looping] /= -np.expm1(loop[row[looping]] * log_discount)
-    edge = np.fromiter(chain.from_iterable(trace.prefix + trace.loop for trace in traces), np.intp, start[-1])
     return csr_array((share, (row, edge)), shape=(len(traces), edges))
+
+
+def _steps(traces: Sequence[Trace]) -> tuple[Ints, Ints]:
+    """The edges of one trace after another, with each loop once, and where each trace starts among them."""
+    start = starts(np.array([len(trace.prefix) + len(trace.loop) for trace in traces], dtype=np.intp))
+    return np.fromiter(chain.from_iterable(trace.prefix + trace.loop for trace in traces), np.intp, start[-1]), start

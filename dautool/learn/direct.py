@@ -28,7 +28,7 @@ def fit_direct(
     unseen = unseen_directions(problem)
     posterior = Posterior.of(problem, logistic, mode, answers, unseen)
     if log is not None:
-        Gaps(problem, logistic, mode, unseen, weights.unknowns, answers, log).report(design)
+        Gaps(problem, logistic, mode, unseen, weights, answers, log).report(design)
     noise_scale, scale = None, problem.unit
     if problem.scaled:
         tau = problem.known_unit / mode.point[-1]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +12,7 @@ from dautool.learn.contrasts import difference
 from dautool.learn.design import Design
 from dautool.learn.logistic import Logistic, Mode, sigmoid
 from dautool.learn.problem import Problem
-from dautool.model.weights import Unknown
+from dautool.model.weights import Weights
 from dautool.source import Span
 from dautool.survey.answers import Answers
 
@@ -40,7 +39,7 @@ class Gaps:
     logistic: Logistic
     mode: Mode
     unseen: Floats
-    unknowns: Sequence[Unknown]
+    weights: Weights
     answers: Answers
     log: Log
 
@@ -58,7 +57,7 @@ class Gaps:
             self.log.warning("not-converged", f"the fit of {names} did not converge", span, advice)
 
     def _named(self, chosen: Mask) -> tuple[str, Span | None]:
-        unknowns = [self.unknowns[j] for j in np.flatnonzero(chosen).tolist()]
+        unknowns = [self.weights.unknowns[j] for j in np.flatnonzero(chosen).tolist()]
         return listed([unknown.name for unknown in unknowns]), next((unknown.span for unknown in unknowns), None)
 
     def _unidentified(self) -> None:
@@ -134,6 +133,13 @@ class Gaps:
 
     def _noise_scale(self) -> None:
         if not self.problem.scaled:
+            if self.weights.constant.floats.any() and self.problem.used.any():
+                names, span = self._named(self.problem.used)
+                message = (
+                    f"no compared traces differ in known weights, so those are read in log-odds, the unit of {names}"
+                )
+                advice = "if they have a unit of their own, compare traces that differ in them"
+                self.log.warning("unscaled-known-weights", message, span, advice)
             return
         information = self.mode.information
         explained = information[-1, :-1] @ np.linalg.lstsq(information[:-1, :-1], information[-1, :-1], rcond=1e-12)[0]
@@ -155,7 +161,7 @@ class Gaps:
         touching = logistic.limits - logistic.normals @ mode.point < 1e-4 * spread
         rows = [self.problem.region.inequalities[i] for i in np.flatnonzero(touching & (excess > 2 * spread))]
         if rows:
-            names = listed([self.unknowns[j].name for j in sorted({j for row in rows for j, _ in row.terms})])
+            names = listed([self.weights.unknowns[j].name for j in sorted({j for row in rows for j, _ in row.terms})])
             advice = "the estimate stays within it; check that it is meant, and that it is in the weights' unit"
             message = f"the answers push {names} past a bound or assumption"
             self.log.warning("answers-against-constraint", message, rows[0].span, advice)

@@ -67,6 +67,10 @@ class Posterior:
 
     def draws(self, count: int, seed: int) -> Floats:
         """(count, unknowns)"""
+        return self.problem.weights(self.points(count, seed))
+
+    def points(self, count: int, seed: int) -> Floats:
+        """(count, parameters): draws of z."""
         problem = self.problem
         normals, limits = problem.logistic.normals, problem.logistic.limits
         _, _, free = problem.region.plane
@@ -77,7 +81,7 @@ class Posterior:
         mode, interior = np.linalg.solve(self.root, (np.array([self.mode, interior]) - self.mean).T).T
         random = np.random.default_rng(seed)
         standard = truncated_normal(normals @ self.root, limits - normals @ self.mean, mode, interior, count, random)
-        return problem.weights(self.mean + standard @ self.root.T)
+        return self.mean + standard @ self.root.T
 
 
 def _clustering(problem: Problem, logistic: Logistic, mode: Mode, answers: Answers, root: Floats) -> Floats:

@@ -9,11 +9,19 @@ from typing import Literal, get_args
 import numpy as np
 
 from dautool.arrays import Floats, Ints
+from dautool.diagnostics import listed, unknown_name
 from dautool.learn.logistic import sigmoid
 from dautool.survey.answers import Answers
 
 NoiseKind = Literal["normal", "uniform", "gumbel"]
 NOISE_KINDS: tuple[NoiseKind, ...] = get_args(NoiseKind)
+
+
+def noise_kind_named(name: str) -> NoiseKind:
+    for kind in NOISE_KINDS:
+        if kind == name:
+            return kind
+    raise unknown_name("bad-option", "kind of noise", name, NOISE_KINDS, None, f"the kinds are {listed(NOISE_KINDS)}")
 
 
 @dataclass(frozen=True)

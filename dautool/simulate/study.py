@@ -59,13 +59,13 @@ class Study:
 
     @classmethod
     def of(cls, setting: Setting, seed: int) -> Study:
-        _refuse_above(setting.states, MOST_STATES, "states", "use fewer `--states`")
+        refuse_above(setting.states, MOST_STATES, "states", "use fewer `--states`")
         random = np.random.default_rng([seed, 0])
         model, truth = random_automaton(setting.states, setting.edge_probability, setting.discount, random)
         count, steps = setting.traces or model.graph.edges, setting.length or 3 * setting.states // 2
-        _refuse_above(count * steps, MOST_STEPS, "steps of walks", "use fewer `--traces`, or a smaller `--length`")
+        refuse_above(count * steps, MOST_STEPS, "steps of walks", "use fewer `--traces`, or a smaller `--length`")
         pairs = setting.answers or count * (count - 1) // 2
-        _refuse_above(pairs, MOST_PAIRS, "compared pairs", "use fewer `--traces`, or a sample of pairs: `--answers`")
+        refuse_above(pairs, MOST_PAIRS, "compared pairs", "use fewer `--traces`, or a sample of pairs: `--answers`")
         return cls(setting, model, truth, random_walks(model, count, steps, random), seed)
 
     @cached_property
@@ -108,6 +108,6 @@ class Study:
         return policy_distance(self.model.graph, self.policy(one), self.policy(other))
 
 
-def _refuse_above(size: int, limit: int, what: str, advice: str) -> None:
+def refuse_above(size: int, limit: int, what: str, advice: str) -> None:
     if size > limit:
         raise error("simulation-too-large", f"{size:,} {what} are too many; the limit is {limit:,}", None, advice)

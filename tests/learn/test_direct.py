@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit, log_expit
 
 from dautool.diagnostics import InputError, Log
+from dautool.learn import feasibility, logistic
 from dautool.learn.constraints import bounds_of, meets
 from dautool.learn.design import Design
 from dautool.learn.direct import fit_direct
@@ -119,7 +120,7 @@ def test_constrained_estimate_agrees_with_slsqp():
 
 @pytest.mark.parametrize("seed", range(40))
 def test_estimates_and_draws_meet_random_constraints(seed, monkeypatch):
-    monkeypatch.setattr("dautool.learn.feasibility.call_within", lambda _, function, *args: function(*args))
+    monkeypatch.setattr(feasibility, "call_within", lambda _, function, *args: function(*args))
     random = np.random.default_rng(seed)
     inside = [Fraction(int(n), 7) for n in random.integers(-20, 20, 3)]
     rows = []
@@ -247,7 +248,7 @@ def test_answers_that_no_weights_explain_are_flagged():
 
 
 def test_a_fit_that_is_cut_short_says_so(monkeypatch):
-    monkeypatch.setattr("dautool.learn.logistic._MOST_STEPS", 1)
+    monkeypatch.setattr(logistic, "_MOST_STEPS", 1)
     assert "not-converged" in fitted([[1], [0]], tallied(2, (0, 1, 1e20), (1, 0, 1)))[2]
 
 

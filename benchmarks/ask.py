@@ -1,0 +1,73 @@
+"""How much better chosen questions are than random pairs, on the paper's random automata. All answers are simulated."""
+
+import argparse
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.timing import row
+from dautool.learn.ask.choosing import Doubts, choose_questions, draws_for
+from dautool.learn.ask.ensemble import plausible_weights
+from dautool.learn.design import design_of
+from dautool.learn.direct import fit_direct
+from dautool.simulate.population import poll
+from dautool.simulate.study import Setting, Study
+
+ANSWERS = 5000
+RANDOM_ANSWERS = (5000, 20_000, 80_000, 320_000, 1_280_000, 5_120_000)
+
+
+def distance_by_asking(study: Study, rounds: int, respondents: int, steps: int) -> float:
+    """Each round asks new questions, starting from no answers at all."""
+    model, traces, answers, chances = study.model, [], None, []
+    for number in range(rounds):
+        seed = study.seed * 1000 + 2 * number
+        ensemble = plausible_weights(model, traces, answers, draws_for(model), seed)
+        doubts = Doubts(ensemble.optimal("best_case"), np.zeros((len(ensemble.draws), 0), dtype=bool))
+        pairs = choose_questions(ensemble, doubts, ANSWERS // rounds // respondents, respondents, steps, seed)
+        shown = [trace for pair in pairs for trace in pair]
+        values = design_of(model, shown).matrix @ study.truth
+        traces += shown
+        chances += list(study.setting.noise.chance(values[::2] - values[1::2]))
+        left = 2 * np.arange(len(chances))
+        # With one seed, `poll` keeps the earlier rounds' answers as they were.
+        answers = poll([str(i) for i in range(len(traces))], left, left + 1, np.array(chances), respondents, study.seed)
+    assert answers.count.sum() <= ANSWERS
+    fit = fit_direct(design_of(model, traces), model.weights, answers, None)
+    return study.distance(study.truth, np.array(fit.estimate, dtype=float))
+
+
+def distance_at_random(study: Study, answers: int) -> float:
+    study = replace(study, setting=replace(study.setting, answers=answers))
+    return study.distance(study.truth, study.learned("direct"))
+
+
+def summary(sample: list[float]) -> str:
+    return f"{np.mean(sample):.2f} ± {np.std(sample, ddof=1) / np.sqrt(len(sample)):.2f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data-sets", type=int, default=20)
+    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--respondents", type=int, default=10)
+    parser.add_argument("--steps", type=int, default=6)
+    options = parser.parse_args()
+    studies = [Study.of(Setting(), seed) for seed in range(options.data_sets)]
+    asked = [distance_by_asking(study, options.rounds, options.respondents, options.steps) for study in studies]
+    work = f"{ANSWERS:,} answers to chosen questions, in {options.rounds} rounds of {options.respondents} people"
+    row(work, summary(asked), "at most 2.2", np.mean(asked) <= 2.2)
+    means = []
+    for answers in RANDOM_ANSWERS:
+        sample = [distance_at_random(study, answers) for study in studies]
+        means.append(np.mean(sample))
+        print(f"| {answers:,} answers on random pairs of the walks | {summary(sample)} | | |", flush=True)
+    if min(means) > np.mean(asked):
+        print(f"Random pairs do not reach that distance with {RANDOM_ANSWERS[-1]:,} answers.")
+    else:
+        needed = np.exp(np.interp(-np.mean(asked), -np.minimum.accumulate(means), np.log(RANDOM_ANSWERS)))
+        print(f"Random pairs reach the same distance at about {float(f'{needed:.2g}'):,.0f} answers, by interpolation.")
+
+
+if __name__ == "__main__":
+    main()

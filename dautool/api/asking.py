@@ -1,0 +1,132 @@
+"""`ask`."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Unpack
+
+import numpy as np
+
+from dautool.api.analysis import MIN_SUPPORT
+from dautool.api.options import Options
+from dautool.api.ranges import at_least
+from dautool.api.stages import load, precision_of
+from dautool.build.problem import Problem
+from dautool.build.traces import trace_text
+from dautool.check.draws import verdicts_in_draws
+from dautool.check.weighted import Weighted
+from dautool.diagnostics import Diagnostic, Log, counted, error
+from dautool.files import StrPath, read_bytes, write_text
+from dautool.learn.ask.choosing import MOST_QUESTIONS, MOST_STEPS, Doubts, choose_questions, draws_for
+from dautool.learn.ask.ensemble import Ensemble, plausible_weights
+from dautool.learn.ask.wording import Narrator
+from dautool.model.trace import Trace
+from dautool.survey.questionnaire import Side, form_csv, questionnaire_csv, traces_csv
+
+
+@dataclass(frozen=True)
+class Question:
+    left: str
+    """A trace, in the language's syntax."""
+    right: str
+    left_name: str
+    """Made from the trace's text, so that the sheets of several rounds can be loaded together."""
+    right_name: str
+    left_text: str
+    """The trace in plain words."""
+    right_text: str
+
+
+@dataclass(frozen=True)
+class AskResult:
+    diagnostics: tuple[Diagnostic, ...]
+    file: str
+    questions: tuple[Question, ...]
+    """The most telling first."""
+    open_specs: tuple[str, ...]
+    """The specs on whose verdict the plausible weights disagree."""
+    open_states: int
+    """In how many states they disagree on an action's being optimal."""
+    files: tuple[str, ...]
+    """What was written."""
+
+
+def ask(
+    path: StrPath,
+    *,
+    count: int = 15,
+    output: StrPath | None = None,
+    people: int = 20,
+    length: int = 6,
+    force: bool = False,
+    **options: Unpack[Options],
+) -> AskResult:
+    """Choose `count` pairs of traces whose comparison best settles the open verdicts, and then the optimal actions.
+
+    They are chosen for `people` to answer, and have at most `length` steps a side. The folder `output` gets traces.csv,
+    questionnaire.csv and form.csv. Other files of those names may hold answers, so they are replaced only by `force`.
+    """
+    log = Log()
+    with log.reporting():
+        at_least(1, count=count, people=people, length=length)
+        if count > MOST_QUESTIONS or length > MOST_STEPS:
+            raise error("bad-option", f"ask at most {MOST_QUESTIONS:,} questions, of at most {MOST_STEPS} steps a side")
+        problem = load(path, log, options)
+        model, survey, seed = problem.model, problem.survey, options.get("seed", 0)
+        if not model.weights.unknowns:
+            advice = "declare a weight without a value, as in `weight harm`, or write `?` on a transition"
+            raise error("nothing-to-ask", f"`{problem.file}` has no unknown weights to ask about", None, advice)
+        if options.get("method") not in (None, "direct"):
+            log.note("method-not-used", "questions are chosen by the `direct` fit, whichever method is named")
+        ensemble = plausible_weights(model, survey.compared, survey.answers, draws_for(model), seed)
+        doubts, names = _doubts(problem, ensemble, options)
+        pairs = choose_questions(ensemble, doubts, count, min(people, 10**6), length, seed)
+        if not pairs:
+            message = f"the unknown weights make no difference to any two traces of at most {counted(length, 'step')}"
+            raise error("nothing-to-ask", message)
+        if len(pairs) < count:
+            message = f"found only {counted(len(pairs), 'different question')} that the weights bear on"
+            log.note("few-questions", message, None, "a greater `--length` may give more; otherwise ask more people")
+        narrator = Narrator(problem)
+        sides = [(_side(left, problem, narrator), _side(right, problem, narrator)) for left, right in pairs]
+        sheets = {"traces.csv": traces_csv, "questionnaire.csv": questionnaire_csv, "form.csv": form_csv}
+        texts = {} if output is None else {os.path.join(output, name): make(sides) for name, make in sheets.items()}
+        _write(texts, force)
+    verdicts, actions = (
+        np.abs(2 * x.mean(axis=0) - 1) < 2 * MIN_SUPPORT - 1 for x in (doubts.verdicts, doubts.optimal)
+    )
+    return AskResult(
+        log.diagnostics,
+        problem.file,
+        tuple(Question(a.steps, b.steps, a.name, b.name, a.words, b.words) for a, b in sides),
+        tuple(name for name, is_open in zip(names, verdicts, strict=True) if is_open),
+        int(model.graph.states_with(actions).sum()),
+        tuple(texts),
+    )
+
+
+def _doubts(problem: Problem, ensemble: Ensemble, options: Options) -> tuple[Doubts, list[str]]:
+    """What each plausible weighting makes optimal and true, and the names of the specs that weights can affect."""
+    model, criterion, precision = problem.model, problem.header.criterion, precision_of(options)
+    specs = [spec for spec in problem.specs if spec.formula.deontic]
+    # Only the criterion and the precision of this are used: each draw brings its own weights.
+    weighted = Weighted(model, model.weights.at([Fraction(0)] * len(model.weights.unknowns)), criterion, precision)
+    holds, _ = verdicts_in_draws(weighted, specs, ensemble.draws)
+    return Doubts(ensemble.optimal(criterion), holds), [spec.name for spec in specs]
+
+
+def _side(trace: Trace, problem: Problem, narrator: Narrator) -> Side:
+    steps = trace_text(trace, problem.model)
+    return Side(f"t_{hashlib.sha256(steps.encode()).hexdigest()[:10]}", steps, narrator.tell(trace))
+
+
+def _write(texts: dict[str, str], force: bool) -> None:
+    for path, text in texts.items():
+        if not force and os.path.isfile(path) and read_bytes(path) != text.encode():
+            advice = "it may hold answers, or name their traces: use a new folder for each round, or `--force`"
+            raise error("would-overwrite", f"`{path}` already exists", None, advice)
+    for path, text in texts.items():
+        write_text(path, text)

@@ -1,0 +1,1 @@
+"""Choosing the next questions. Start at `choosing.choose_questions`."""
