@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dautool.arrays import Floats, Mask
+from dautool.belief.cells import value_pieces
 from dautool.belief.fitting import fit
 from dautool.belief.formulas import Formula
 from dautool.belief.game import Game, Observations
@@ -21,7 +22,7 @@ from dautool.belief.response import solve
 from dautool.belief.sizes import FREE_ENTRIES, refuse_past
 from dautool.deadline import Unfinished, Worker
 
-_LISTED_STATES = 8
+_LISTED_STATES = 4
 """Up to this many states, z3 lists every pair of a worst and a best state. It takes one call for each."""
 _PROJECTION_ROUNDS = 20
 
@@ -146,7 +147,7 @@ def belief_with_values(
     if len(observation) != 1 or not tolerance > 0:
         raise ValueError("a transition polytope takes one observation, and a positive tolerance")
     formula = Formula(game, observation, prior or Prior.of(game), tolerance, np.asarray(values, dtype=float))
-    return next((belief for _, belief in formula.of_beliefs().solutions()), None)
+    return formula.of_beliefs().belief()
 
 
 def smtlib(
@@ -183,9 +184,14 @@ class _Question:
         return membership(self.game, self.observations, belief, prior=self.prior, tolerance=self.tolerance).admissible
 
     def refuted(self, which: Sequence[int], exactly: bool) -> bool:
-        """Whether the linear condition fails, or with `exactly` the bilinear one."""
+        """Whether the linear condition fails, which is exact for one observation, or `exactly` the bilinear one."""
+        if len(which) == 1:
+            return next(self.pieces(which[0]), None) is None
         formula = self.formula(which)
-        return next((formula.of_beliefs() if exactly else formula.of_values()).solutions(), None) is None
+        return (formula.of_beliefs() if exactly else formula.of_values()).solve() is None
+
+    def pieces(self, n: int) -> Iterator[Piece]:
+        return value_pieces(self.game, self.observations.take([n]), self.prior, self.tolerance)
 
     def closed_form(self, n: int) -> list[Piece]:
         observation = self.observations.take([n])
@@ -202,7 +208,7 @@ def _answers(question: _Question, tried: Floats, stated: Mask) -> Iterator[Admis
     closed = [question.closed_form(n) for n in everything]
     pieces = []
     for n in everything:
-        first = closed[n] or [*filter(None, [next(question.formula([n]).of_values().pieces(), None)])]
+        first = closed[n] or list(islice(question.pieces(n), 1))
         if not first and witness is None:
             yield from _conflicts(question, [n], False, stated, answer)
             return
@@ -216,13 +222,13 @@ def _answers(question: _Question, tried: Floats, stated: Mask) -> Iterator[Admis
             if question.refuted(pair, False):
                 yield from _conflicts(question, pair, False, stated, answer)
                 return
-        witness = next((belief for _, belief in question.formula(everything).of_beliefs().solutions()), None)
+        witness = question.formula(everything).of_beliefs().belief()
         if witness is None:
             yield from _conflicts(question, everything, True, stated, answer)
             return
     yield (answer := replace(answer, admissible=True, witness=witness))
     if question.game.states <= _LISTED_STATES:
-        listed = (closed[n] or question.formula([n]).of_values().pieces() for n in everything)
+        listed = (closed[n] or question.pieces(n) for n in everything)
         in_order = tuple(tuple(sorted(found, key=lambda piece: (piece.worst, piece.best))) for found in listed)
         yield replace(answer, pieces=in_order, all_pieces=True)
 

@@ -10,13 +10,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.optimize import linprog, nnls
 
 from dautool.arrays import Floats, Ints
 from dautool.belief.game import Game, Observations
 from dautool.belief.gaps import TOLERANCE, gap_ranges, impossible, observed_gaps
 from dautool.belief.prior import Prior
 from dautool.belief.response import induce
+
+_BOX_ROUNDS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,14 @@ class Polytope:
         moved = point - scale * residual[:-1] / residual[-1]
         inside = (self.terms @ moved - self.bounds).max() <= 1e-10 * (1 + abs(moved).max())
         return moved if inside else None
+
+    def deepest(self) -> tuple[Floats, float]:
+        """The point whose largest excess over a bound is least, and that excess. It is positive if the set is empty."""
+        count, states = self.terms.shape
+        system = np.column_stack([self.terms, -np.ones(count)])
+        solved = linprog(np.eye(states + 1)[-1], system, self.bounds, bounds=[(None, None)] * states + [(-1, None)])
+        point = np.zeros(states) if solved.x is None else np.asarray(solved.x, dtype=float)[:-1]
+        return point, float((self.terms @ point - self.bounds).max())
 
 
 class Demand:
@@ -96,6 +106,30 @@ class Demand:
         bounds = [(high - least_rewards)[above], (most_rewards - low)[below]]
         margins = TOLERANCE * prior.strict
         return Polytope(np.vstack([*terms, prior.value_terms]), np.concatenate([*bounds, prior.value_bounds - margins]))
+
+    def around(self, values: Floats) -> Polytope:
+        """The polytope whose rows are extreme at the given values. It holds them if they are admissible."""
+        order = np.argsort(self.returns(values), axis=-1, kind="stable")
+        return self.polytope(order, self.best_actions(self.prior.poured(order[..., ::-1]), values))
+
+    def gap_reach(self, values: Floats) -> tuple[Floats, Floats]:
+        """The least and the greatest gaps (S, B) that the prior allows with the given values."""
+        order = np.argsort(self.returns(values), axis=-1)
+        least, most = (self.q(self.prior.poured(o), values) - values[:, None] for o in (order, order[..., ::-1]))
+        return least, most
+
+    def box(self) -> tuple[Floats, Floats]:
+        """Bounds (S,) on admissible values. Both conditions on a gap are monotone in V, so iterating tightens them."""
+        extremes = self.game.reward[self.prior.high > 0] / (1 - self.game.discount)
+        lower, upper = np.full(self.game.states, extremes.min()), np.full(self.game.states, extremes.max())
+        for _ in range(_BOX_ROUNDS):
+            least, most = self.gap_reach(lower)[0], self.gap_reach(upper)[1]
+            rise = np.where(self.game.partner_can, least - self.high, 0).max(axis=-1).clip(0)
+            fall = np.maximum((self.low - most).max(axis=-1), np.where(self.may_be_best, -most, np.inf).min(axis=-1))
+            lower, upper = lower + rise, upper - fall.clip(0)
+            if max(rise.max(), fall.max()) <= 1e-4 * np.ptp(extremes):
+                break
+        return lower, upper
 
 
 def has_closed_form(game: Game, observation: Observations, prior: Prior) -> bool:

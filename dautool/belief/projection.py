@@ -52,23 +52,18 @@ class Projector:
         if best.tobytes() not in self._polytopes:
             every = (demand.polytope(order, best) for order in _orders(self.prior))
             self._polytopes[best.tobytes()] = [polytope for polytope in every if polytope.nearest(own) is not None]
-        polytopes = [*self._polytopes[best.tobytes()], *map(self._around, (own, *self.hints))]
+        polytopes = [*self._polytopes[best.tobytes()], *map(demand.around, (own, *self.hints))]
         found = [point for polytope in polytopes if (point := polytope.nearest(own)) is not None]
         found += self.hints
         if not found:
             return None
         values = min(found, key=lambda point: float(np.linalg.norm(point - own)))
         for _ in range(_REFINEMENTS):
-            closer = self._around(values).nearest(own)
+            closer = demand.around(values).nearest(own)
             if closer is None or np.linalg.norm(closer - own) >= np.linalg.norm(values - own) - 1e-12:
                 break
             values = closer
         return values
-
-    def _around(self, values: Floats) -> Polytope:
-        """The polytope whose rows are extreme at the given values. It holds them if they are admissible."""
-        order = np.argsort(self.demand.returns(values), axis=-1, kind="stable")
-        return self.demand.polytope(order, self.demand.best_actions(self.prior.poured(order[..., ::-1]), values))
 
     def nearest_rows(self, reference: Floats, values: Floats) -> Floats:
         """Step 2: the belief nearest to the reference among those with the given admissible values.

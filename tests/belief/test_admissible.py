@@ -15,6 +15,7 @@ from dautool.belief import (
     random_instance,
     smtlib,
 )
+from dautool.belief.cells import value_pieces
 from dautool.belief.formulas import Formula
 from dautool.belief.polytopes import closed_form_pieces
 from dautool.belief.projection import Projector
@@ -41,7 +42,7 @@ def test_closed_form_z3_and_linear_programs_agree():
         observation, prior = arbitrary(game, rng), Prior.of(game)
         closed = closed_form_pieces(game, observation)
         assert pairs(closed) == admitted_pairs(game, observation, prior)
-        assert pairs(closed) == pairs(Formula(game, observation, prior, 1e-9).of_values().pieces())
+        assert pairs(closed) == pairs(value_pieces(game, observation, prior, 1e-9))
         assert all(values_admitted(game, observation, prior, piece.values) for piece in closed)
         sizes.append(len(closed))
     assert min(sizes) == 0 < max(sizes)
@@ -71,7 +72,10 @@ def test_polytopes_agree_with_a_linear_program_when_rewards_depend_on_the_next_s
         expected = values_admitted(game, observation, prior, values)
         belief = belief_with_values(game, observation, values, prior=prior)
         assert (belief is not None) == expected
-        assert any(True for _ in Formula(game, observation, prior, 1e-6, values).of_values().pieces()) == expected
+        assert (Formula(game, observation, prior, 1e-6, values).of_values().solve() is not None) == expected
+        pins = {"value_terms": np.vstack([np.eye(3), -np.eye(3)]), "value_bounds": np.concatenate([values, -values])}
+        pinned = Prior.of(game, low=prior.low, high=prior.high, **pins)
+        assert any(value_pieces(game, observation, pinned, 1e-6)) == expected
         assert belief is None or membership(game, observation, belief, prior=prior, tolerance=1e-4).admissible
         verdicts.add(expected)
     assert verdicts == {True, False}

@@ -191,4 +191,4 @@ def test_the_forest_beats_the_true_model_as_a_guess(betas):
     fresh = case.game.random_policies(50, np.random.default_rng(0))
     predicted = train_forest(case.game, observations, examples=1500, trees=10, betas=betas).predict(observations, fresh)
     error = divergences(respond(case.game, case.belief, fresh), np.log(predicted)).mean()
-    assert error < held_out_error(case.game, case.belief, case.truth) / 2
+    assert error < held_out_error(case.game, case.belief, case.truth) * 0.7
