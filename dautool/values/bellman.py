@@ -19,6 +19,7 @@ from dautool.arrays import Floats, Ints
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import members, owners, starts
 from dautool.values import linear
+from dautool.values.order import best_of
 from dautool.values.precision import TINY
 
 
@@ -47,6 +48,10 @@ class Options(ABC):
     def worth_of(self, options: Ints, reward: Floats, value: Floats) -> Floats:
         """`worth`, of some options only."""
 
+    def best(self, worth: Floats) -> Ints:
+        """The policy that takes an option of greatest worth in each state."""
+        return best_of(worth, self.start, self.state)
+
     def readers(self, states: Ints) -> Ints:
         """The options that read these states' values, perhaps with repeats."""
         start, options = self._readers
@@ -55,9 +60,9 @@ class Options(ABC):
     @cached_property
     def _readers(self) -> tuple[Ints, Ints]:
         options, targets = self.arcs
-        ones = np.ones(len(options), dtype=bool)
-        matrix = csr_array((ones, (targets, options)), shape=(self.states, len(self.state)))
-        return matrix.indptr.astype(np.intp), matrix.indices.astype(np.intp)
+        # Sorting the pairs as single integers is several times faster than an argsort, or than transposing a matrix.
+        readers = np.sort(targets << 32 | options) & 0xFFFFFFFF
+        return starts(np.bincount(targets, minlength=self.states)), readers
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +72,8 @@ class Moves(Options):
     target: Ints
     discount: float
     log_discount: float
+    factors: Floats | None = None
+    """(options,): if given, each has a discount of its own. Those on a cycle multiply to what γ would give."""
 
     @property
     def arcs(self) -> tuple[Ints, Ints]:
@@ -74,6 +81,8 @@ class Moves(Options):
 
     def carried(self, value: Floats) -> Floats:
         """(options,): the part of the worth that comes from later states."""
+        if self.factors is not None:
+            return self.factors * value[self.target]
         return (self.discount * value).take(self.target, mode="clip")
 
     def worth(self, reward: Floats, value: Floats) -> Floats:
@@ -82,24 +91,31 @@ class Moves(Options):
         return worth
 
     def worth_of(self, options: Ints, reward: Floats, value: Floats) -> Floats:
-        return reward[options] + self.discount * value[self.target[options]]
+        discount = self.discount if self.factors is None else self.factors[options]
+        return reward[options] + discount * value[self.target[options]]
 
     def evaluate(self, policy: Ints, rewards: list[Floats], fine: bool) -> list[Floats]:
         """The policy's value for each reward vector (states,). Only if `fine` do very distant rewards count."""
-        horizon = math.log(TINY if fine else 1e-17)
         successor = self.target[policy]
+        if self.factors is not None:
+            return [linear.along_scaled_paths(reward, successor, self.factors[policy]) for reward in rewards]
+        horizon = math.log(TINY if fine else 1e-17)
         return [linear.along_paths(reward, successor, self.log_discount, horizon) for reward in rewards]
 
     def only(self, options: Ints) -> Moves:
         """With only these options, given in order, at least one for each state."""
         state = self.state[options]
         start = starts(np.bincount(state, minlength=self.states))
-        return Moves(start, state, self.target[options], self.discount, self.log_discount)
+        factors = None if self.factors is None else self.factors[options]
+        return Moves(start, state, self.target[options], self.discount, self.log_discount, factors)
 
     def inflated(self, share: float) -> Moves:
         """With a discount that is greater by this share, or by less if that would bring it near 1."""
         share = min(share, -self.log_discount / 2)
-        return Moves(self.start, self.state, self.target, self.discount * (1 + share), self.log_discount + share)
+        factors = None if self.factors is None else self.factors * (1 + share)
+        return Moves(
+            self.start, self.state, self.target, self.discount * (1 + share), self.log_discount + share, factors
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,6 +177,13 @@ class Contests(Options):
 def members_and_starts(start: Ints, groups: Ints) -> tuple[Ints, Ints]:
     """The elements of some groups, and where each group begins among them."""
     return members(start, groups), starts(start[groups + 1] - start[groups])[:-1]
+
+
+def backwards(states: int, source: Ints, target: Ints, length: Floats) -> csr_array:
+    """The reversed graph, for Dijkstra's algorithm. It keeps repeated edges apart, and edges of length 0."""
+    order = np.sort(target << 32 | np.arange(len(target))) & 0xFFFFFFFF
+    start = starts(np.bincount(target, minlength=states)).astype(np.int32)
+    return csr_array((length[order], source[order].astype(np.int32), start), shape=(states, states))
 
 
 def logarithm(discount: Fraction) -> float:

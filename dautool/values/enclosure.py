@@ -21,7 +21,8 @@ from dautool.arrays import Floats, Ints, Mask
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import group_max, marked, members
 from dautool.values.bellman import Contests
-from dautool.values.iteration import Solution, best_of, maximise
+from dautool.values.iteration import Solution, maximise
+from dautool.values.order import best_of
 from dautool.values.precision import ROUNDING, TINY
 from dautool.values.problem import Problem
 
@@ -89,7 +90,9 @@ def enclose_finely(problem: Problem, policy: Ints | None = None) -> Enclosure:
     value = solution.value
     worth = rows.worth(reward, value)
     size = problem.per_row(np.abs(problem.weights.floats)) + rows.carried(np.abs(value))
-    rounding = _rounding(problem) * size + TINY * (1 + _underflow_reach(problem, value))
+    # A factor or a probability that underflows is off by up to 2^-1075, and then multiplies a value or a weight.
+    largest = max(np.abs(value).max(), np.abs(problem.weights.floats).max())
+    rounding = _rounding(problem) * size + TINY * (1 + largest * _rounding(problem))
     residual = worth - value[rows.state]
     caps, secures = _deciding_rows(problem, solution, worth)
     gap = np.maximum(np.where(caps, residual, -np.inf), np.where(secures, -residual, -np.inf))
@@ -109,12 +112,11 @@ def _with_one_bound(problem: Problem, solution: Solution) -> Enclosure:
     rows, value = problem.rows, solution.value
     worth = rows.worth(problem.reward, value) if isinstance(problem.equations, Contests) else solution.worth
     slack = float(1 - problem.discount)
-    if slack < 1e-15:
+    if slack < 1e-15 or problem.scale is not None:
         return Enclosure(problem, solution, worth, np.inf)
     weights = problem.weights.floats
     rounding = _rounding(problem) * float(max(weights.max(), -weights.min()) + np.abs(value).max()) + TINY
-    residual = float(np.abs(group_max(solution.worth, problem.equations.start) - value).max())
-    return Enclosure(problem, solution, worth, (residual + rounding) / slack * _MARGIN)
+    return Enclosure(problem, solution, worth, (solution.residual + rounding) / slack * _MARGIN)
 
 
 def _rounding(problem: Problem) -> float:
@@ -126,12 +128,6 @@ def _rounding(problem: Problem) -> float:
     if problem.aim.outcomes != "chance":
         return 4.5 * ROUNDING
     return (7 + int(np.diff(problem.graph.edge_start).max())) * ROUNDING
-
-
-def _underflow_reach(problem: Problem, value: Floats) -> float:
-    """How many times `TINY` a row can lose if a discounted probability underflows, before it multiplies a value."""
-    least = float(problem.discount) * (problem.chances.min() if problem.aim.outcomes == "chance" else 1)
-    return 0.0 if least >= TINY else float(np.abs(value).max() + np.abs(problem.weights.floats).max())
 
 
 def _deciding_rows(problem: Problem, solution: Solution, worth: Floats) -> tuple[Mask, Mask]:
@@ -152,8 +148,6 @@ def _supersolution(problem: Problem, gap: Floats, rounding: Floats) -> Floats | 
     spare = rounding / 4
     for share in (1e-13, 1e-10, 1e-7):
         error = maximise(rows.inflated(share), gap + spare, fine=True).value
-        if not np.isfinite(error).all():
-            return None
         # An iterative solver leaves noise on the smallest entries, which sweeps and then a higher floor remove.
         error = np.maximum(error, 0)
         for _ in range(4):
@@ -166,16 +160,11 @@ def _supersolution(problem: Problem, gap: Floats, rounding: Floats) -> Floats | 
 
 
 def _signs(problem: Problem) -> tuple[Mask, Mask]:
-    """The rows with a negative weight, and those with a positive one. A weight that underflowed has both."""
-    weights, start = problem.weights, problem.graph.edge_start
-    signed = problem.aim.sign * weights.floats
-    negative, positive = signed < 0, signed > 0
-    zeros = np.flatnonzero(marked(weights.index[signed == 0], len(weights.nearest)))
-    if any(weights.entry(k) for k in zeros.tolist()):
-        negative, positive = signed <= 0, signed >= 0
+    """The rows with a negative weight, and those with a positive one."""
+    signs, start = problem.aim.sign * problem.weight_signs, problem.graph.edge_start
     if problem.aim.outcomes == "chance":
-        return group_max(negative, start), group_max(positive, start)
-    return negative, positive
+        return group_max(signs < 0, start), group_max(signs > 0, start)
+    return signs < 0, signs > 0
 
 
 def _avoids(problem: Problem, bad: Mask, taken: Mask) -> Mask:

@@ -59,7 +59,7 @@ class _Solver:
         self.value: dict[int, Fraction] = {}
         self.solved: dict[int, bool] = {}
         """Whether each component that has been tried was solved."""
-        followed = Digraph(graph.states, graph.source, graph.target).where(system.eligible[graph.edge_choice] > 0)
+        followed = Digraph(graph.states, graph.source, graph.target).where(system.eligible[graph.edge_choice])
         self.component = followed.components()
         self.by_component = np.argsort(self.component, kind="stable")
         self.component_start = starts(np.bincount(self.component))
@@ -164,10 +164,14 @@ class _Solver:
         return (max if self.system.state_sign[state] > 0 else min)(found, key=lambda entry: sort_key(entry[0]))
 
     def _first_pick(self, state: int) -> _Pick:
-        choice = max(self.choices(state), key=self.system.eligible.__getitem__)
-        edges = self.graph.edges_of(choice)
-        estimates = self.system.choice_sign[choice] * self.system.estimate[edges.start : edges.stop]
-        return choice, int(estimates.argmax())
+        """What floats take for the best."""
+        system, picks = self.system, {}
+        for choice in self.choices(state):
+            edges = self.graph.edges_of(choice)
+            estimates = system.estimate[edges.start : edges.stop]
+            edge = int((system.choice_sign[choice] * estimates).argmax())
+            picks[choice, edge] = system.state_sign[state] * estimates[edge]
+        return max(picks, key=picks.__getitem__)
 
     def _equation(self, pick: _Pick) -> Equation:
         edges = self.edges(pick[0])

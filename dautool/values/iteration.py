@@ -1,22 +1,23 @@
 """Policy iteration in floats, with two shortcuts for models in which good news has a long way to travel.
 
 Plain policy iteration carries an improvement one step back per round, so a corridor needs a round per state.
-Once a few rounds have not been enough, each round also steers indifferent states towards the improved ones, and
-sends the improvements back through the graph by updating only the states that they reach.
+So when few states improve and many are indifferent, those are steered towards the improved ones. And once several
+rounds have not been enough, each round sends its improvements back by updating only the states that they reach.
 """
 
 from __future__ import annotations
 
 import zlib
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
-from scipy.sparse import csgraph, csr_array
+from scipy.sparse import csgraph
 
 from dautool.arrays import Floats, Ints, Mask
 from dautool.graph.digraph import Digraph
-from dautool.graph.groups import group_max, marked, members, starts
-from dautool.values.bellman import Contests, Lotteries, Moves
+from dautool.graph.groups import marked, members
+from dautool.values.bellman import Contests, Lotteries, Moves, backwards
 from dautool.values.order import distinct
 from dautool.values.precision import ROUNDING, TINY
 
@@ -26,6 +27,8 @@ NOISE = 32 * ROUNDING
 """A gain below this share of a state's magnitude may be rounding error, and changes no policy."""
 _PLAIN_ROUNDS = 8
 _ROUNDS = 200
+_FEW = 30
+"""Steering pays if fewer than one state in this many has improved."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,8 @@ class Solution:
     """The scale of the rounding errors in `value`."""
     worth: Floats
     """(options,)"""
+    residual: float
+    """The greatest difference between a state's value and the worth of its best option."""
 
 
 def maximise(options: Equations, reward: Floats, fine: bool = False, policy: Ints | None = None) -> Solution:
@@ -46,38 +51,35 @@ def maximise(options: Equations, reward: Floats, fine: bool = False, policy: Int
     The error of each value is small beside the greatest value or, if `fine`, beside the rewards that it sums.
     In a game the agent switches only after the adversary's best reply is known; switching both at once can cycle.
     """
-    if policy is None:
-        policy = best_of(options.worth(reward, np.zeros(options.states)), options.start, options.state)
     value = np.zeros(options.states)
-    tried = set()
-    for round_number in range(_ROUNDS):
+    if policy is None:
+        policy = options.best(options.worth(reward, value) if isinstance(options, Contests) else reward)
+    tried, steer_at = set(), 0
+    for round_number in count():
         value, magnitude = _evaluate(options, reward, policy, fine, value)
         worth = options.worth(reward, value)
-        solution = Solution(value, policy, magnitude, worth)
-        held = worth[policy]
+        best = options.best(worth)
+        held, top = worth[policy], worth[best]
         residual = np.abs(held - value)
-        noise = np.broadcast_to(NOISE * magnitude + TINY + 2 * (residual if fine else residual.max()), value.shape)
-        better = np.flatnonzero(worth > (held + noise)[options.state])
+        noise = NOISE * magnitude + TINY + 2 * (residual if fine else residual.max())
+        improved = np.flatnonzero(top > held + noise)
         # Rounding can make a policy come back. Nothing more is to be gained in floats then.
-        mark = zlib.crc32(policy.data) if round_number >= _PLAIN_ROUNDS else -round_number - 1
-        if not len(better) or mark in tried:
+        mark = zlib.crc32(policy.data) if round_number >= _PLAIN_ROUNDS else None
+        if not len(improved) or round_number == _ROUNDS or (mark is not None and mark in tried):
             break
         tried.add(mark)
-        policy, raised = policy.copy(), value.copy()
-        improved = _switch(options, better, worth[better], policy, raised)
+        policy = policy.copy()
+        policy[improved] = best[improved]
+        if round_number >= steer_at and len(improved) < options.states / _FEW:
+            harmless = worth >= np.repeat(held - noise, np.diff(options.start))
+            steer_at = round_number + 3
+            if np.count_nonzero(harmless) > 1.1 * options.states:
+                _steer(options, harmless, improved, policy)
+                continue
         if round_number >= _PLAIN_ROUNDS:
-            if (round_number - _PLAIN_ROUNDS) % 4 == 0:
-                _steer(options, worth >= (held - noise)[options.state], improved, policy)
-            _spread(options, reward, improved, policy, raised, noise, steps=64 << (round_number - _PLAIN_ROUNDS))
-    return solution
-
-
-def best_of(worth: Floats, start: Ints, owner: Ints) -> Ints:
-    """The index of a greatest element of each group."""
-    winners = np.flatnonzero(worth == group_max(worth, start)[owner])[::-1]
-    best = np.empty(len(start) - 1, dtype=np.intp)
-    best[owner[winners]] = winners
-    return best
+            steps = 64 << (round_number - _PLAIN_ROUNDS)
+            _spread(options, reward, improved, policy, np.maximum(top, value), noise + np.zeros_like(top), steps)
+    return Solution(value, policy, magnitude, worth, float(np.abs(top - value).max()))
 
 
 def _evaluate(
@@ -87,7 +89,7 @@ def _evaluate(
     if isinstance(options, Contests):
         kept = members(options.move_start, policy)
         replies, loss = options.moves.only(kept), -reward[kept]
-        reply = maximise(replies, loss, fine, best_of(replies.worth(loss, -guess), replies.start, replies.state))
+        reply = maximise(replies, loss, fine, replies.best(replies.worth(loss, -guess)))
         return -reply.value, reply.magnitude
     earned = reward[policy]
     if fine and earned.min() < 0 < earned.max():
@@ -115,12 +117,8 @@ def _steer(options: Equations, harmless: Mask, improved: Ints, policy: Ints) -> 
     if isinstance(options, Lotteries):
         # Nearest means likeliest to be reached. The likelier of two arcs comes later, and so wins the assignment.
         length = 1e-9 - np.log(np.clip(options.matrix.data[arcs], TINY, 1))
-        order = np.argsort(target, kind="stable")
-        start = starts(np.bincount(target, minlength=options.states))
-        backwards = csr_array(
-            (length[order], source[order].astype(np.int32), start.astype(np.int32)), shape=(options.states,) * 2
-        )
-        parent = csgraph.dijkstra(backwards, indices=improved, min_only=True, return_predecessors=True)[1]
+        lengths = backwards(options.states, source, target, length)
+        parent = csgraph.dijkstra(lengths, indices=improved, min_only=True, return_predecessors=True)[1]
         heading = np.flatnonzero(parent[source] == target)
         heading = heading[np.argsort(-length[heading], kind="stable")]
     else:

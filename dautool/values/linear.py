@@ -14,27 +14,56 @@ from scipy.sparse.linalg import bicgstab, splu
 
 from dautool.arrays import Floats, Ints
 from dautool.graph.digraph import Digraph
+from dautool.graph.groups import marked
 from dautool.values.precision import ROUNDING
 
 _DENSE = 64
 """Up to this many states, sparse matrices cost more than they save."""
 _WIDEST_FACTORISED = 4000
+_CACHED = 20_000
+"""Arrays of up to this size are gathered from faster than they can be compacted."""
 
 
 def along_paths(reward: Floats, successor: Ints, log_discount: float, horizon: float) -> Floats:
     """Σ γ^i·reward along each state's one path, for as long as log γ^i > `horizon`.
 
-    By pointer doubling: each round doubles the number of steps that are summed.
+    By pointer doubling: each round doubles the number of steps that are summed. Paths tend to merge, and when few
+    states are still pointed at, only those need the remaining rounds.
     """
-    total = reward.copy()
+    total, size, rounds = reward.copy(), len(reward), 0
     while log_discount > horizon:
+        if size > _CACHED and rounds % 4 == 0:
+            ends = np.flatnonzero(marked(successor, size))
+            if len(ends) < 0.7 * size:
+                place = np.empty(size, dtype=np.int32)
+                place[ends] = np.arange(len(ends), dtype=np.int32)
+                successor = place.take(successor, mode="clip").astype(np.intp)
+                later = along_paths(total[ends], successor[ends], log_discount, horizon)
+                return np.add(total, (math.exp(log_discount) * later).take(successor, mode="clip"), out=total)
         later = total.take(successor, mode="clip")  # no index is out of range, and this mode does not test for it
         later *= math.exp(log_discount)
         total += later
-        log_discount *= 2
+        log_discount, rounds = 2 * log_discount, rounds + 1
         if log_discount > horizon:
             successor = successor.take(successor, mode="clip")
     return total
+
+
+def along_scaled_paths(reward: Floats, successor: Ints, factor: Floats) -> Floats:
+    """The same if each state's step has its own discount, until nothing is left of their products."""
+    total = reward
+    with np.errstate(all="ignore"):
+        for _ in range(64):
+            if not factor.any():
+                break
+            total, factor = total + factor * total[successor], factor * factor[successor]
+            successor = successor[successor]
+    return _finite(total)
+
+
+def _finite(x: Floats) -> Floats:
+    """What overflowed is wrong in any case, but must not be NaN, which would pass every later test for a rival."""
+    return np.clip(np.where(np.isnan(x), 0, x), -1e200, 1e200)
 
 
 def bandwidth(graph: Digraph) -> int:
@@ -75,8 +104,9 @@ def solver(matrix: csr_array, width: int) -> Callable[[Floats], Floats]:
         return _refined(_factorised(system), matrix)
 
     def iterated(reward: Floats) -> Floats:
-        x, converged = _krylov(system, reward)
-        return x if converged or width > _WIDEST_FACTORISED else _refined(_factorised(system), matrix)(reward)
+        with np.errstate(all="ignore"):
+            x, converged = _krylov(system, reward)
+        return _finite(x) if converged or width > _WIDEST_FACTORISED else _refined(_factorised(system), matrix)(reward)
 
     return iterated
 
@@ -93,8 +123,9 @@ def _refined(solve: Callable[[Floats], Floats], matrix: csr_array) -> Callable[[
     """With one step of iterative refinement, which brings each residual down to its own rounding error."""
 
     def refined(reward: Floats) -> Floats:
-        x = solve(reward)
-        return x + solve(reward + matrix @ x - x)
+        with np.errstate(all="ignore"):
+            x = solve(reward)
+            return _finite(x + solve(reward + matrix @ x - x))
 
     return refined
 
@@ -106,9 +137,8 @@ def _krylov(system: csr_array, reward: Floats) -> tuple[Floats, bool]:
         size = np.abs(residual).max()
         if size <= 16 * ROUNDING * np.abs(x).max():
             return x, True
-        with np.errstate(all="ignore"):
-            better = x + size * bicgstab(system, residual / size, rtol=1e-8, maxiter=150)[0]
-            left = reward - system @ better
+        better = x + size * bicgstab(system, residual / size, rtol=1e-8, maxiter=150)[0]
+        left = reward - system @ better
         if np.abs(left).max() < size:
             x, residual = better, left
             continue

@@ -58,13 +58,25 @@ def ranked(numbers: Numbers) -> Numbers:
     return Numbers(position[numbers.index], nearest[rises], lambda k: numbers.entry(int(entries[k])))
 
 
-def best_rival(values: Floats, start: Ints, owner: Ints) -> Floats:
+def best_rival(values: Floats, start: Ints) -> Floats:
     """For each element, the greatest of the others in its group, or -∞."""
-    best = group_max(values, start)[owner]
-    top = values == best
-    alone = np.add.reduceat(top, start[:-1], dtype=np.intp) == 1
-    second = group_max(np.where(top, -np.inf, values), start)
-    return np.where(top & alone[owner], second[owner], best)
+    owner = owners(start)
+    best = best_of(values, start, owner)
+    rival, others = values[best][owner], values.copy()
+    others[best] = -np.inf
+    rival[best] = group_max(others, start)
+    return rival
+
+
+def best_of(values: Floats, start: Ints, owner: Ints) -> Ints:
+    """The index of a greatest element of each group."""
+    sizes = np.diff(start)
+    if (sizes == sizes[0]).all():
+        return start[:-1] + values.reshape(len(sizes), -1).argmax(axis=1)
+    winners = np.flatnonzero(values == group_max(values, start)[owner])[::-1]
+    best = np.empty(len(sizes), dtype=np.intp)
+    best[owner[winners]] = winners
+    return best
 
 
 def weakly_beaten(start: Ints, low: Floats, high: Floats, low_bar: Floats, high_bar: Floats) -> Mask:

@@ -10,6 +10,10 @@ ROUNDING = 2.0**-53
 """The greatest relative error of one float operation."""
 TINY = 2.0**-1022
 """The least normal float, which is far more than one operation can lose to underflow."""
+NEGLIGIBLE = 1e-290
+"""Below this size, underflow takes the place of rounding as the main error."""
+FEW_EDGES = 200
+"""Up to this size, fractions are quicker than a second pass in floats."""
 WORK = 2_000_000
 """The budget of one exact calculation. Its unit is one operation on small fractions."""
 

@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from dautool.arrays import Floats
+from dautool.arrays import Floats, Ints
 from dautool.graph.choices import ChoiceGraph
-from dautool.graph.groups import group_max, group_min
+from dautool.graph.groups import group_max, group_min, marked
 from dautool.model.automaton import Criterion
 from dautool.model.numbers import Numbers
 from dautool.values.bellman import Contests, Lotteries, Moves, logarithm
@@ -55,18 +55,23 @@ class Problem:
     probability: Numbers | None
     discount: Fraction
     aim: Aim
+    scale: Ints | None = None
+    """(states,): if given, a state's floats are also times 2^scale. It is 0 where a state has a weight other than 0."""
 
     @cached_property
     def equations(self) -> Equations:
         graph = self.graph
         if self.aim.outcomes == "chance":
-            factor = float(self.discount) * self.chances
+            factor = self._rescaled(float(self.discount) * self.chances)
             if self.discount == 1:
                 factor[graph.target == graph.states - 1] = 0
             entries = factor, graph.target.astype(np.int32), graph.edge_start.astype(np.int32)
             matrix = csr_array(entries, shape=(graph.choices, graph.states))
             return Lotteries(graph.choice_start, graph.choice_state, matrix)
-        moves = Moves(graph.out_start, graph.source, graph.target, float(self.discount), logarithm(self.discount))
+        factors = None if self.scale is None else self._rescaled(np.full(graph.edges, float(self.discount)))
+        moves = Moves(
+            graph.out_start, graph.source, graph.target, float(self.discount), logarithm(self.discount), factors
+        )
         if self.aim.outcomes == "agent":
             return moves
         return Contests(graph.choice_start, graph.choice_state, moves, graph.edge_start)
@@ -86,6 +91,21 @@ class Problem:
     def reward(self) -> Floats:
         """(rows,)"""
         return self.per_row(self.weights.floats if self.aim.sign > 0 else -self.weights.floats)
+
+    @cached_property
+    def weight_signs(self) -> Floats:
+        """(edges,): -1, 0 or 1, also for a weight that is too small for a float."""
+        weights = self.weights
+        signs = np.sign(weights.nearest)
+        for k in np.flatnonzero(marked(weights.index, len(signs)) & (signs == 0)).tolist():
+            signs[k] = (weights.entry(k) > 0) - (weights.entry(k) < 0)
+        return signs[weights.index]
+
+    def _rescaled(self, factor: Floats) -> Floats:
+        if self.scale is None:
+            return factor
+        change = self.scale[self.graph.source] - self.scale[self.graph.target]
+        return np.ldexp(factor, np.maximum(change, -5000).astype(np.int32))
 
     def per_row(self, per_edge: Floats) -> Floats:
         if self.aim.outcomes != "chance":

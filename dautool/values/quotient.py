@@ -1,4 +1,4 @@
-"""The part of a model that some values depend on, with the states that are provably worth the same merged.
+"""Exact equations for some values, with the states that are provably worth the same merged.
 
 This is what makes exact values affordable. Floats have already ruled out most choices and edges, and what is left
 of a symmetric model collapses: a 1000 × 1000 grid becomes one state for each distance from the goal. Choices that
@@ -13,13 +13,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from dautool.arrays import Floats, Ints
+from dautool.arrays import Floats, Ints, Mask
 from dautool.graph.choices import ChoiceGraph
-from dautool.graph.digraph import Digraph
-from dautool.graph.groups import group_max, group_min, marked, members, starts
+from dautool.graph.groups import group_max, group_min, members, starts
 from dautool.model.numbers import Numbers
+from dautool.values.cone import Cone, cone_of
 from dautool.values.enclosure import Enclosure
 from dautool.values.order import ranked
+from dautool.values.precision import TINY
 
 _SMALL = 100
 """With fewer edges than this, solving costs less than merging."""
@@ -40,67 +41,51 @@ class System:
     discount: Fraction
     state_sign: Ints
     choice_sign: Ints
-    eligible: Ints
-    """(choices,): 0 for a choice that is there only because its own value is wanted, 2 for the floats' pick, else 1."""
+    eligible: Mask
+    """(choices,): false for a choice that is there only because its own value is wanted."""
     estimate: Floats
     """(edges,): what floats make of the value of the edge, or under a mean of its choice."""
 
 
 def reduced(wanted: Sequence[tuple[Enclosure, Ints]]) -> tuple[System, Ints]:
     """One system for the given choices of problems that differ only in aim, and where in it each of those is."""
-    cones = [_cone(enclosure, choices) for enclosure, choices in wanted]
-    system = _joined([cone.system for cone in cones])
-    offsets = starts(np.array([cone.system.graph.choices for cone in cones]))
+    cones = [cone_of(enclosure, choices) for enclosure, choices in wanted]
+    system = _joined([_system(cone) for cone in cones])
+    offsets = starts(np.array([len(cone.choices) for cone in cones]))
     place = np.concatenate([cone.place + offset for cone, offset in zip(cones, offsets, strict=False)])
     if system.graph.edges < _SMALL:
         return system, place
-    guess = _clusters(np.concatenate([cone.lower for cone in cones]), np.concatenate([cone.upper for cone in cones]))
-    classes = _bisimulation(system, guess)
+    ranges = [_state_bounds(enclosure, cone) for (enclosure, _), cone in zip(wanted, cones, strict=True)]
+    classes = _bisimulation(system, _clusters(*np.concatenate(ranges, axis=1)))
     if classes is None:
         return system, place
     return _merged(system, *classes, place)
 
 
-@dataclass(frozen=True, eq=False)
-class _Cone:
-    system: System
-    place: Ints
-    lower: Floats
-    upper: Floats
-    """(states,), like `lower`: bounds on the value."""
-
-
-def _cone(enclosure: Enclosure, wanted: Ints) -> _Cone:
-    """The wanted choices, and all that may follow them if only contenders are picked."""
-    problem, graph = enclosure.problem, enclosure.problem.graph
+def _system(cone: Cone) -> System:
+    problem, graph = cone.problem, cone.problem.graph
     sign, outcomes = problem.aim.sign, problem.aim.outcomes
-    eligible, live = enclosure.contenders()
-    kept = eligible | marked(wanted, graph.choices)
-    live &= kept[graph.edge_choice]
-    ahead = Digraph(graph.states, graph.source, graph.target).where(live)
-    inside = ahead.reachable(marked(graph.choice_state[wanted], graph.states))
-    states, edges = np.flatnonzero(inside), np.flatnonzero(live & inside[graph.source])
-    choices = np.flatnonzero(kept & inside[graph.choice_state])
-    part = ChoiceGraph(
-        np.searchsorted(choices, np.append(graph.choice_start[states], graph.choices)),
-        np.searchsorted(edges, np.append(graph.edge_start[choices], graph.edges)),
-        (np.cumsum(inside) - 1)[graph.target[edges]],
-    )
-    picks = enclosure.solution.policy[states]
-    picked = marked(graph.edge_choice[picks] if outcomes == "agent" else picks, graph.choices)
-    system = System(
-        part,
-        problem.weights.take(edges),
-        problem.probability.take(edges) if problem.probability is not None and outcomes == "chance" else None,
+    return System(
+        graph,
+        problem.weights,
+        problem.probability,
         problem.discount,
-        np.full(part.states, sign),
-        np.full(part.choices, {"agent": sign, "adversary": -sign, "chance": 0}[outcomes]),
-        eligible[choices] * (1 + picked[choices].astype(np.intp)),
-        sign * enclosure.worth[graph.edge_choice[edges] if outcomes == "chance" else edges],
+        np.full(graph.states, sign),
+        np.full(graph.choices, {"agent": sign, "adversary": -sign, "chance": 0}[outcomes]),
+        cone.eligible,
+        sign * (cone.worth[graph.edge_choice] if outcomes == "chance" else cone.worth),
     )
-    best = group_max if sign > 0 else group_min
-    lower, upper = (best(bound[choices], part.choice_start) for bound in enclosure.bounds)
-    return _Cone(system, np.searchsorted(choices, wanted), lower, upper)
+
+
+def _state_bounds(enclosure: Enclosure, cone: Cone) -> Floats:
+    """(2, states): rough bounds on a monotone function of each state's value, which does not underflow."""
+    problem = cone.problem
+    best = group_max if problem.aim.sign > 0 else group_min
+    bounds = np.array([best(bound[cone.choices], problem.graph.choice_start) for bound in enclosure.bounds])
+    if problem.scale is None:
+        return bounds
+    size = np.log2(np.maximum(np.abs(bounds), TINY)) - problem.scale + (problem.scale.max() + 2000)
+    return np.asarray(np.sign(bounds) * size + [[-1e-6], [1e-6]])
 
 
 def _joined(systems: Sequence[System]) -> System:
@@ -193,11 +178,11 @@ def _merged(system: System, state_class: Ints, choice_class: Ints, place: Ints) 
     graph = system.graph
     states = _one_of_each(state_class)
     own = members(graph.choice_start, states)
-    own = own[system.eligible[own] > 0]
+    own = own[system.eligible[own]]
     chosen = _one_of_each(choice_class[place])[choice_class[place]]
     asked, place = np.unique(place[chosen], return_inverse=True)
     choices = np.concatenate([own, asked])
-    eligible = np.concatenate([system.eligible[own], np.zeros(len(asked), dtype=np.intp)])
+    eligible = np.concatenate([system.eligible[own], np.zeros(len(asked), dtype=bool)])
     owner = state_class[graph.choice_state[choices]]
     order = np.argsort(owner, kind="stable")
     choices, edges = choices[order], members(graph.edge_start, choices[order])

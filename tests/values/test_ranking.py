@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dautool.model.automaton import CRITERIA
-from dautool.values import accuracy, iteration, quotient, ranking
+from dautool.values import accuracy, iteration, linear, quotient, ties
 from dautool.values.draws import optimal_in_draws
 from dautool.values.ranking import Precision, rank_actions
 from tests.values import oracle
@@ -48,10 +48,13 @@ def random_case(seed):
 @pytest.fixture
 def as_if_large(monkeypatch):
     """Send small models down the paths that are meant for large ones."""
-    monkeypatch.setattr(ranking, "FEW_EDGES", 0)
+    monkeypatch.setattr(ties, "FEW_EDGES", 0)
     monkeypatch.setattr(accuracy, "FEW_EDGES", 0)
     monkeypatch.setattr(quotient, "_SMALL", 0)
     monkeypatch.setattr(iteration, "_PLAIN_ROUNDS", 0)
+    monkeypatch.setattr(iteration, "_FEW", 1)
+    monkeypatch.setattr(linear, "_CACHED", 0)
+    monkeypatch.setattr(ties._Dispute, "faint", lambda _: True)
 
 
 @pytest.mark.parametrize("seed", range(80))
