@@ -1,0 +1,118 @@
+"""`export`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Unpack
+
+from dautool.api.options import Options
+from dautool.api.results import ModelSize
+from dautool.api.stages import load, weigh
+from dautool.arrays import Mask
+from dautool.build.flatten import Flattened, labels_and_defines
+from dautool.build.problem import Problem
+from dautool.build.survey import beside
+from dautool.check.weighted import Weighted
+from dautool.diagnostics import Diagnostic, Log, counted, error, listed, unknown_name
+from dautool.files import StrPath, replacing
+from dautool.formats.dau_writer import write_dau
+from dautool.formats.drn_writer import write_drn
+from dautool.formats.graph_writers import write_dot, write_graphml
+from dautool.formats.prism_writer import write_prism
+from dautool.formats.smv_writer import write_smv
+from dautool.formats.writing import Exported
+from dautool.syntax import statements as st
+
+WRITERS: dict[str, Callable[[Exported, Log], Iterator[str]]] = {
+    "dau": write_dau,
+    "drn": write_drn,
+    "prism": write_prism,
+    "smv": write_smv,
+    "dot": write_dot,
+    "graphml": write_graphml,
+}
+_OTHER_SUFFIXES = {"pm": "prism", "nm": "prism", "gv": "dot"}
+
+
+@dataclass(frozen=True)
+class ExportResult:
+    file: str
+    format: str
+    output: str | None
+    text: str | None
+    """The exported model, if it was not written to `output`."""
+    model: ModelSize
+    diagnostics: tuple[Diagnostic, ...]
+    """Warnings and notes, among them whatever the format cannot hold."""
+
+
+def export(
+    path: StrPath,
+    *,
+    output: StrPath | None = None,
+    format: str | None = None,
+    split_outcomes: bool = False,
+    **options: Unpack[Options],
+) -> ExportResult:
+    """Write the model, with any unknown weights learned, as `dau`, `drn`, `prism`, `smv`, `dot` or `graphml`.
+
+    The format defaults to the suffix of `output`. With `split_outcomes`, each outcome of an action becomes a choice of
+    its own in DRN and PRISM, so that the greatest and least discounted rewards are the values `high` and `low`.
+    """
+    format, log, text = _format(format, output), Log(), None
+    if split_outcomes and format not in ("drn", "prism"):
+        raise error("bad-option", "`split-outcomes` goes with the formats `drn` and `prism`")
+    with log.reporting():
+        problem = load(path, log, options)
+        if output is not None:
+            _refuse_to_overwrite(problem, output)
+        if problem.header.partner is not None:
+            message = f"the actions of `{problem.header.partner}` are written as outcomes, and its specs are left out"
+            log.warning("export-differs", message)
+        pieces = _pieces(problem, weigh(problem, log, options)[0], format, split_outcomes, log)
+        if output is None:
+            text = "".join(pieces)
+        else:
+            with replacing(output) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+                stream.writelines(pieces)
+    graph, written = problem.model.graph, None if output is None else os.fspath(output)
+    size = ModelSize(graph.states, graph.choices, graph.edges)
+    return ExportResult(problem.file, format, written, text, size, log.diagnostics)
+
+
+def _format(format: str | None, output: StrPath | None) -> str:
+    advice = f"the formats are {listed(list(WRITERS))}"
+    if format is not None:
+        if format.lower() not in WRITERS:
+            raise unknown_name("bad-option", "format", format, WRITERS, None, advice)
+        return format.lower()
+    suffix = "" if output is None else PurePath(output).suffix.lower().removeprefix(".")
+    if suffix not in WRITERS and suffix not in _OTHER_SUFFIXES:
+        raise error("bad-option", "name a format, with `--format` or by the suffix of the output", None, advice)
+    return _OTHER_SUFFIXES.get(suffix, suffix)
+
+
+def _refuse_to_overwrite(problem: Problem, output: StrPath) -> None:
+    for source in (problem.file, *(beside(statement.path) for statement in problem.document.all(st.Import))):
+        with suppress(OSError, ValueError):
+            if os.path.samefile(source, output):
+                raise error("bad-option", f"the output would replace `{source}`, which it is made from")
+
+
+def _pieces(problem: Problem, weighted: Weighted, format: str, split_outcomes: bool, log: Log) -> Iterable[str]:
+    def optimal() -> Mask:
+        if unsettled := int(weighted.ranking.unsettled.sum()):
+            message = f"a tie is unsettled for {counted(unsettled, 'action')}, which the output marks as optimal"
+            log.warning("export-differs", message, None, "settle it with `--exact`, or set a `--tolerance`")
+        return weighted.ranking.optimal
+
+    flat = Flattened(problem) if format == "dau" else None
+    labels = flat.labels if flat else labels_and_defines(problem)
+    exported = Exported(problem.model, weighted.weights, weighted.criterion, optimal, labels, split_outcomes)
+    yield from (f"{line}\n" for line in (flat.opening if flat else ()))
+    yield from WRITERS[format](exported, log)
+    yield from (f"{line}\n" for line in (["", *flat.closing] if flat and flat.closing else ()))

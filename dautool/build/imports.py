@@ -1,0 +1,197 @@
+"""The state space of a model that is imported from a DRN, PRISM or JANI file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from pathlib import PurePath
+from typing import TYPE_CHECKING, overload
+
+import numpy as np
+
+from dautool import extras, files
+from dautool.arrays import Ints, Mask
+from dautool.build.import_weights import weigh_choices
+from dautool.build.names import KINDS, already_reported
+from dautool.build.rules.valuations import Valuations
+from dautool.build.rules.variables import Variable
+from dautool.build.scope import Scope
+from dautool.build.space import Space, Table
+from dautool.build.survey import beside
+from dautool.diagnostics import counted, error, listed
+from dautool.formats.drn import read_drn
+from dautool.formats.explicit import DEADLOCK, INITIAL, Explicit
+from dautool.graph.groups import owners
+from dautool.syntax import statements as st
+
+if TYPE_CHECKING:
+    from dautool.formats.storm_calls import Constant
+
+_PRISM_SUFFIXES = (".prism", ".pm", ".nm", ".sm")
+_NUMBERED = re.compile(r"s(0|[1-9][0-9]{0,17})")
+
+
+def imported_space(statement: st.Import, scope: Scope, discount: Fraction | None, max_states: int) -> Space:
+    """States and choices keep the order of the source."""
+    model = _read(statement, scope, max_states)
+    graph, initial = model.graph, np.flatnonzero(model.labels[INITIAL])
+    labels = _labels(model, statement, scope)
+    variables = [_variable(name, column, initial) for name, column in model.variables.items()]
+    valuations = Valuations(variables, list(model.variables.values()), scope, labels) if variables else None
+    states = valuations.state_names if valuations else NumberedStates(graph.states)
+    constant, form, terms = weigh_choices(statement, model, variables, labels, states, scope)
+    names, shared_labels, action = _actions(model)
+    choice = owners(graph.edge_start)
+    table = Table(
+        states, names, graph.choice_state[choice], action[choice], graph.target, constant.take(choice), form[choice],
+        terms, model.probability, np.ones(graph.edges, dtype=bool), model.edge_place or (lambda _: statement.span),
+        action_labels=shared_labels,
+    )  # fmt: skip
+    if variables and (stuck := np.flatnonzero(model.labels[DEADLOCK])).size:
+        message = f"no command is enabled in {counted(len(stuck), 'state')}, such as `{states[stuck[0]]}`"
+        advice = (
+            f"as in Storm, each gets a loop, on which it keeps earning its state reward, and the label `{DEADLOCK}`"
+        )
+        scope.log.note("imported-deadlock", message, statement.span, advice)
+    find = valuations.find if valuations else NumberedStates(graph.states).find
+    return Space(table, initial, np.zeros(graph.states, bool), find, lambda _: statement.span, labels, valuations)
+
+
+class NumberedStates(Sequence[str]):
+    """`s0`, `s1`, ..."""
+
+    def __init__(self, size: int) -> None:
+        self._numbers = range(size)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        return [f"s{q}" for q in self._numbers[index]] if isinstance(index, slice) else f"s{self._numbers[index]}"
+
+    def __iter__(self) -> Iterator[str]:
+        return (f"s{q}" for q in self._numbers)
+
+    def find(self, name: str) -> int | None:
+        found = _NUMBERED.fullmatch(name)
+        return int(found[1]) if found and int(found[1]) in self._numbers else None
+
+
+def _read(statement: st.Import, scope: Scope, max_states: int) -> Explicit:
+    path, suffix = statement.path, PurePath(statement.path.text).suffix.lower()
+    if suffix not in (".drn", ".jani", *_PRISM_SUFFIXES):
+        advice = f"the name must end in {listed(('.drn', '.jani', *_PRISM_SUFFIXES))}"
+        raise error("unsupported-model", f"cannot tell the format of `{path.text}`", path.span, advice)
+    source = files.read_source(beside(path), path.span)
+    model: Explicit | None
+    if suffix == ".drn":
+        if statement.constants:
+            raise error("import-constant", "a DRN file has no constants", statement.constants[0].name.span)
+        model = read_drn(source)
+    else:
+        extras.require("stormpy", "storm", f"importing `{path.text}`", path.span)
+        from dautool.formats.storm import parsed_by_storm
+
+        with parsed_by_storm(source, "jani" if suffix == ".jani" else "prism", path.span) as parsed:
+            model = parsed.explicit(_constants(statement, parsed.constants, scope), max_states)
+    if model is None or model.graph.states > max_states:
+        message = f"`{path.text}` has more than {counted(max_states, 'state')}"
+        raise error("too-many-states", message, path.span, "if that is meant, raise the limit with `--max-states`")
+    return model
+
+
+def _constants(statement: st.Import, constants: Mapping[str, Constant], scope: Scope) -> dict[str, Fraction | bool]:
+    """A value for each constant that the source leaves open: from `--set`, or else from `with`."""
+    errors, source = scope.log.errors, statement.path.text
+    written: dict[str, st.Binding] = {}
+    for binding in statement.constants:
+        name = binding.name
+        with scope.log.recovering():
+            if name.text not in constants:
+                undefined = [other for other, constant in constants.items() if not constant.defined]
+                advice = f"`{source}` leaves {listed(undefined) or 'none'} open"
+                raise scope.unknown("constant", name, undefined, advice)
+            if constants[name.text].defined:
+                message = f"the constant `{name.text}` already has a value in `{source}`"
+                raise error("import-constant", message, name.span, "take its value out there to set it here")
+            if written.setdefault(name.text, binding) is not binding:
+                raise error("import-constant", f"`{name.text}` is given two values", name.span)
+    values: dict[str, Fraction | bool] = {}
+    missing = []
+    for name_text, constant in constants.items():
+        if constant.defined:
+            continue
+        # An override of one of the file's own constants reaches the import through `with`, if that gives a value.
+        expr = None if name_text in scope.declared and name_text in written else scope.override(name_text)
+        if expr is None and name_text in written:
+            expr = written[name_text].value
+        if expr is None:
+            missing.append(name_text)
+            continue
+        with scope.log.recovering():
+            evaluate = {"bool": scope.truth, "int": scope.integer, "double": scope.number}[constant.kind]
+            value = evaluate(expr)
+            values[name_text] = value if isinstance(value, bool) else Fraction(value)
+    if missing and scope.log.errors == errors:
+        advice = f"write `with {', '.join(f'{name}=...' for name in missing)}` after the file's name"
+        raise error("import-constant", f"`{source}` needs a value for {listed(missing)}", statement.path.span, advice)
+    if scope.log.errors > errors or len(values) < sum(not constant.defined for constant in constants.values()):
+        raise already_reported()
+    return values
+
+
+def _labels(model: Explicit, statement: st.Import, scope: Scope) -> dict[str, Mask]:
+    """The source's labels and the file's `atoms`. The source's names join the file's one namespace."""
+    source, labels = statement.path.text, {}
+    for name, holds in model.labels.items():
+        if name in model.variables:
+            if not (model.variables[name].dtype == bool and np.array_equal(model.variables[name], holds)):
+                message = f"`{name}` is both a variable and a label of `{source}`, and stands for the variable"
+                scope.log.warning("import-name", message, statement.path.span, f'write `"label {name}"` for the label')
+                labels[f"label {name}"] = holds
+        elif not (name in (INITIAL, DEADLOCK) and name in scope.declared):
+            labels[name] = holds
+    for kind, names in (("label", labels), ("variable", model.variables)):
+        for name in names:
+            advice = "labels, defines, constants, variables and weights share one namespace"
+            if (other := scope.declared.get(name)) is not None:
+                message = f"the {KINDS[type(other)]} `{name}` has the name of a {kind} of `{source}`"
+                scope.log.error("duplicate-name", message, other.name.span, advice)
+            elif kind == "variable" and name in scope.labels:
+                message = f"the label `{name}` has the name of a variable of `{source}`"
+                scope.log.error("duplicate-name", message, scope.labels[name].span, advice)
+    return {name: np.zeros(model.graph.states, dtype=bool) for name in scope.labels} | labels
+
+
+def _variable(name: str, column: Ints | Mask, initial: Ints) -> Variable:
+    """It starts with the value that all initial states agree on, if they do."""
+    first = int(column[initial[0]]) if (column[initial] == column[initial[0]]).all() else None
+    if column.dtype == bool:
+        return Variable(name, 0, 1, first, boolean=True)
+    return Variable(name, int(column.min()), int(column.max()), first)
+
+
+def _actions(model: Explicit) -> tuple[list[str], list[str] | None, Ints]:
+    """The name and the label of each action, and each choice's action.
+
+    The choices of a state that share the label `go` are `go#1`, `go#2`, ...; those with no label are `#1`, `#2`, ...
+    """
+    labels, count = list(model.action_labels), len(model.action)
+    key = model.graph.choice_state * len(labels) + model.action
+    order = np.argsort(key, kind="stable")
+    start = np.append(np.flatnonzero(np.diff(key[order], prepend=-1)), count)
+    if len(start) > count and "" not in labels:
+        return labels, None, model.action
+    group = owners(start)
+    numbered = (np.diff(start)[group] > 1) | np.array([not label for label in labels])[model.action[order]]
+    number = np.empty(count, dtype=np.intp)
+    number[order] = np.where(numbered, np.arange(count) - start[group] + 1, 0)
+    kinds, action = np.unique(number * len(labels) + model.action, return_inverse=True)
+    pairs = [(labels[kind % len(labels)], kind // len(labels)) for kind in kinds.tolist()]
+    names = [f"{label}#{k}" if k else label for label, k in pairs]
+    return names, [label or name for (label, _), name in zip(pairs, names, strict=True)], action

@@ -1,0 +1,31 @@
+"""`dautool export`"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+
+from dautool.api.exporting import WRITERS, export
+from dautool.cli.arguments import add_model_options, model_options
+from dautool.cli.outcome import Outcome
+from dautool.views.export import export_json, export_text
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    parser.add_argument("-o", "--output", metavar="OUT", help="the file to write (default: standard output)")
+    parser.add_argument("--format", help=f"{', '.join(WRITERS)} (default: the suffix of OUT)")
+    text = "in drn and prism, make each outcome a choice of its own, so that Storm's max and min are high and low"
+    parser.add_argument("--split-outcomes", action="store_true", help=text)
+    add_model_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
+    result = export(
+        arguments.file,
+        output=arguments.output,
+        format=arguments.format,
+        split_outcomes=arguments.split_outcomes,
+        **model_options(arguments),
+    )
+    yield Outcome("ok", result.diagnostics, lambda: export_json(result), lambda _: export_text(result))

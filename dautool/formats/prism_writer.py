@@ -1,0 +1,101 @@
+"""Writes the PRISM language: one variable that numbers the states, and one command for each choice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from dautool.arrays import Ints, Mask
+from dautool.diagnostics import Log
+from dautool.formats.explicit import UNNAMED_REWARD
+from dautool.formats.mdp import Mdp, as_mdp
+from dautool.formats.writing import (
+    Exported,
+    ascii_text,
+    either,
+    identifier,
+    number_texts,
+    placed,
+    renamed,
+    renamings,
+    rows,
+    texts,
+)
+from dautool.graph.groups import marked
+from dautool.model.automaton import Model
+from dautool.model.numbers import number_text
+
+_RESERVED = frozenset(
+    """A C E F G I P R S U W X Pmax Pmin Rmax Rmin atLeastOneOf atMostOneOf bool ceil clock const ctmc ctmdp deadlock
+    double dtmc endinit endinvariant endmodule endobservables endplayer endrewards endsystem exactlyOneOf false filter
+    floor formula func global init int invariant label log ma max mdp min mod module nondeterministic observable
+    observables of player pomdp popta pow prob probabilistic pta rate rewards round smg stochastic system true
+    s exported""".split()  # noqa: SIM905
+)
+"""The keywords of PRISM and of Storm, and the names of the variable and the module."""
+_LARGEST_INTEGER = 2**31 - 1
+_WIDEST = 32
+
+
+def write_prism(exported: Exported, log: Log) -> Iterator[str]:
+    model, mdp = exported.model, as_mdp(exported, log)
+    graph, edges = mdp.graph, mdp.graph.edges
+    labels = renamed(list(mdp.labels), identifier, _RESERVED)
+    names, action = _actions(model, mdp)
+    actions = renamed(names, identifier, _RESERVED)
+    yield f"// {exported.about}\n"
+    yield from renamings("//", "label", mdp.labels, labels)
+    yield from renamings("//", "action", names, actions)
+    start = f" init {model.initial[0]}" if len(model.initial) == 1 else ""
+    yield f"mdp\n\nmodule exported\n  s : [0..{max(graph.states - 1, 1)}]{start};\n"
+
+    numbers, choice_at = texts(range(graph.states)), graph.edge_start[:-1]
+    guards = texts(f"  [{name}] s=" for name in actions)[action], numbers[graph.choice_state]
+    ends = np.full(edges, ") + ", dtype=object)
+    ends[graph.edge_start[1:] - 1] = either(exported.optimal[mdp.origin], "); // optimal\n", ");\n")
+    yield from rows(
+        placed(texts(f"\n  // {ascii_text(name)}\n" for name in model.state_names), graph.out_start[:-1], edges),
+        *(placed(part, choice_at, edges) for part in (*guards, " -> ")),
+        number_texts(mdp.probability, "{} : (s'=", _number),
+        numbers[graph.target],
+        ends,
+    )
+    yield "endmodule\n\n"
+    if not start:
+        yield f"init {_condition(marked(model.initial, graph.states))} endinit\n\n"
+    for name, holds in zip(labels, mdp.labels.values(), strict=True):
+        yield f'label "{name}" = {_condition(holds)};\n'
+    yield f'\nrewards "{UNNAMED_REWARD}"\n'
+    rewards = number_texts(mdp.reward, " : {};\n", _number)
+    earning = (rewards != " : 0;\n") | (np.arange(graph.choices) == 0)  # a structure may not be empty
+    yield from rows(*(column[earning] for column in (*guards, rewards)))
+    yield "endrewards\n"
+
+
+def _actions(model: Model, mdp: Mdp) -> tuple[list[str], Ints]:
+    """A reward is given by action and state, so the choices that come from one action's outcomes are numbered."""
+    sizes = np.bincount(mdp.origin)
+    rank = np.arange(len(mdp.origin)) - np.searchsorted(mdp.origin, mdp.origin)
+    count = len(model.action_names)
+    number = np.where(sizes[mdp.origin] > 1, rank + 1, 0)
+    kinds, action = np.unique(number * count + model.action[mdp.origin], return_inverse=True)
+    pairs = (divmod(kind, count) for kind in kinds.tolist())
+    return [model.action_names[a] + (f"#{k}" if k else "") for k, a in pairs], action
+
+
+def _number(value: Fraction) -> str:
+    """PRISM's integers have 32 bits, so a larger one is written as a real."""
+    parts = number_text(value).split("/")
+    return "/".join(part if "." in part or abs(int(part)) <= _LARGEST_INTEGER else f"{part}.0" for part in parts)
+
+
+def _condition(states: Mask) -> str:
+    """Runs of states, bracketed into a shallow tree, because readers of expressions recurse."""
+    changes = np.flatnonzero(np.diff(states, prepend=False, append=False)).tolist()
+    runs = zip(changes[::2], changes[1::2], strict=True)
+    parts = [f"s={a}" if b == a + 1 else f"(s>={a} & s<{b})" for a, b in runs]
+    while len(parts) > _WIDEST:
+        parts = [f"({' | '.join(parts[k : k + _WIDEST])})" for k in range(0, len(parts), _WIDEST)]
+    return " | ".join(parts) or "false"

@@ -1,0 +1,151 @@
+"""The calls into stormpy, each of which runs in Storm's own process."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from dautool.arrays import Ints, Mask
+from dautool.formats.explicit import Explicit
+from dautool.formats.umb import FINEST, UNNAMED_IN_UMB, read_umb
+
+Language = Literal["prism", "jani"]
+OUT_OF_BOUNDS = "out_of_bounds"
+
+_REWARDS = re.compile(r"^rewards\b.*?\n(.*?)^endrewards", re.MULTILINE | re.DOTALL)
+_LITERAL = re.compile(r"-?[0-9]+(?:/[1-9][0-9]*)?")
+
+
+class Refusal(Exception):
+    """Storm's complaint about a model."""
+
+
+@dataclass(frozen=True)
+class Constant:
+    kind: Literal["bool", "int", "double"]
+    defined: bool
+
+
+def outline(path: Path, language: Language) -> tuple[str, dict[str, Constant]]:
+    """The type of a model, and its constants."""
+    with _storm() as storm:
+        program = _parsed(storm, path, language)
+        return program.model_type.name, {
+            c.name: Constant("bool" if c.type.is_boolean else "int" if c.type.is_integer else "double", c.defined)
+            for c in program.constants
+        }
+
+
+def build(
+    path: Path, language: Language, values: Mapping[str, Fraction | bool], max_states: int
+) -> tuple[Explicit | Path, dict[str, Ints | Mask]] | None:
+    """The model, or else a DRN file that holds it, and its variables. `None` if it has too many states.
+
+    Storm builds four times faster in floats than in rationals, so floats are used where they can be made exact again.
+    """
+    with _storm() as storm:
+        constants = ",".join(f"{name}={str(value).lower()}" for name, value in values.items())
+        program, _ = storm.instantiate_constants(_parsed(storm, path, language), constants)
+        units = _units(program) if language == "prism" and program.model_type.name == "MDP" else None
+        if units is not None:
+            if (model := _built(storm, program, float, max_states)) is None:
+                return None
+            options = storm.io.UmbExportOptions()
+            options.compression = storm.io.CompressionMode.NO_COMPRESSION
+            storm.io.export_to_umb(model, path.with_suffix(".umb"), options=options)
+            if (explicit := read_umb(path.with_suffix(".umb"), *units, "" in model.reward_models)) is not None:
+                return explicit, _variables(model)
+        if (model := _built(storm, program, storm.Rational, max_states)) is None:
+            return None
+        storm.io.export_to_drn(model, path.with_suffix(".drn"))
+        return path.with_suffix(".drn"), _variables(model)
+
+
+@contextmanager
+def _storm() -> Iterator[Any]:
+    try:
+        import stormpy
+    except ImportError as fault:
+        raise Refusal(f"stormpy is installed, but does not load: {fault}") from None
+    try:
+        yield stormpy
+    except (RuntimeError, ValueError, IndexError, stormpy.exceptions.StormError) as fault:
+        raise Refusal(str(fault)) from None
+
+
+def _parsed(storm: Any, path: Path, language: Language) -> Any:
+    if language == "jani":
+        return storm.parse_jani_model(path, property_filter=[])[0]
+    # Simplifying would turn a variable that never changes into a constant, which no formula could then name.
+    return storm.parse_prism_program(path, prism_compatibility=True, simplify=False)
+
+
+def _built(storm: Any, program: Any, numbers: type, max_states: int) -> Any:
+    options = storm.BuilderOptions()
+    options.set_build_all_reward_models()
+    options.set_build_all_labels()
+    options.set_build_state_valuations()
+    options.set_build_choice_labels()
+    options.set_add_out_of_bounds_state()  # or else a variable that leaves its range wraps round in silence
+    exploration = storm.developer.ExplicitModelBuilderOptions[numbers]()
+    exploration.exploration_state_limit = max_states + 1
+    description = storm.io.SymbolicModelDescription(program)
+    model = storm.developer.build_sparse_model[numbers](description, options, exploration)
+    if model.labeling.contains_label(OUT_OF_BOUNDS) and not model.labeling.get_states(OUT_OF_BOUNDS).empty():
+        options.set_add_out_of_bounds_state(False)
+        options.set_exploration_checks()  # slower, but its complaint names the update
+        storm.developer.build_sparse_model[numbers](description, options, exploration)
+        raise Refusal("a variable leaves its range")
+    return model if model.nr_states <= max_states else None
+
+
+def _variables(model: Any) -> dict[str, Ints | Mask]:
+    valuations = model.state_valuations
+    columns: dict[str, Ints | Mask] = {}
+    for variable in valuations.get_all_variables():
+        if variable.has_boolean_type() and variable.name != "_OutOfBoundsBit":
+            columns[variable.name] = column = np.zeros(model.nr_states, dtype=bool)
+            column[np.fromiter(valuations.get_boolean_values(variable), dtype=np.intp)] = True
+        elif variable.has_integer_type():
+            columns[variable.name] = np.array(valuations.get_int64_values(variable), dtype=np.intp)
+    return columns
+
+
+def _units(program: Any) -> tuple[int, int] | None:
+    """For a PRISM MDP, numbers n and m such that each probability is a multiple of 1/n and each reward one of 1/m.
+
+    An outcome's probability is a sum of products, with a factor from each module that takes part in the action, and a
+    reward is a sum of the items of its structure. `None` unless all of these are constants of modest size.
+    """
+    if {"", UNNAMED_IN_UMB} <= {structure.name for structure in program.reward_models}:
+        return None
+    by_action: dict[tuple[str, str], int] = {}
+    for module in program.modules:
+        for command in module.commands:
+            for update in command.updates:
+                expression = update.probability_expression
+                if expression.contains_variables():
+                    return None
+                exact = Fraction(str(expression.evaluate_as_rational()))
+                if not 0 <= exact <= 1 or abs(expression.evaluate_as_double() - exact) > 1e-15:
+                    return None
+                key = command.action_name, module.name if command.action_name else ""
+                by_action[key] = math.lcm(by_action.get(key, 1), exact.denominator)
+    products: dict[str, int] = {}
+    for (action, _), unit in by_action.items():
+        products[action] = products.get(action, 1) * unit
+    items = [item for block in _REWARDS.findall(str(program)) for item in block.splitlines()]
+    texts = [item.rpartition(":")[2].rstrip(";") for item in items]
+    if any(text.count("(") != text.count(")") or not _LITERAL.fullmatch(re.sub("[() ]", "", text)) for text in texts):
+        return None
+    rewards = [Fraction(re.sub("[() ]", "", text)) for text in texts]
+    units = math.lcm(*products.values()), math.lcm(*(reward.denominator for reward in rewards))
+    return units if max(units[0], units[1] * sum(map(abs, rewards))) <= FINEST else None

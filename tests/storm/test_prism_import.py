@@ -1,0 +1,171 @@
+import json
+import subprocess
+import sys
+from fractions import Fraction
+
+import pytest
+
+import dautool
+
+pytest.importorskip("stormpy")
+
+ROBOT = """\
+// A robot. é
+mdp
+const int N;
+const double slip;
+const bool careful;
+const int TOP = 9;
+module robot
+  x : [0..N] init 0;
+  done : bool;
+  fixed : [3..3];
+  [go] x<N -> slip : true + 1-slip : (x'=x+1);
+  [go] x=0 & !careful -> (x'=N);
+  []   x=N & !done -> (done'=true);
+endmodule
+label "end" = x=N;
+label "done" = done;
+label "x" = x>0;
+rewards "time" true : 0.1; [go] x=1 : 0.2; endrewards
+rewards done : 1/3; endrewards
+"""
+SET = "with N=2, slip=1/3, careful=false"
+
+
+@pytest.fixture
+def check(tmp_path):
+    def run(text=ROBOT, rest=f"{SET} : reward - time", name="m.prism", **options):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        (tmp_path / "m.dau").write_text(f'accumulate discounted 1/2\nimport "{name}" {rest}\n', encoding="utf-8")
+        return dautool.check(tmp_path / "m.dau", **options)
+
+    return run
+
+
+def fault(check, *arguments, **options):
+    with pytest.raises(dautool.InputError) as caught:
+        check(*arguments, **options)
+    return next(d for d in caught.value.diagnostics if d.severity == "error")
+
+
+def exact(result):
+    weighted = result.analysis.weighted
+    model = weighted.model
+    return [(*model.transition(e), weighted.weights[e], model.probability[e]) for e in range(model.graph.edges)]
+
+
+def test_floats_and_rationals_give_the_same_exact_model(check):
+    formulas = [
+        "x >= 1 & !done",
+        '"label x"',
+        "deadlock",
+        "E does(go)",
+        "O[r cstit>=2/3: X x>0]",
+        "O[r cstit>2/3: X x>0]",
+    ]
+    quick = check(ROBOT.replace("\n", "\r\n").encode("utf-8-sig"), formulas=formulas, optimal="expected")
+    start, middle = "x=0,done=false,fixed=3", "x=1,done=false,fixed=3"
+    assert (start, "go#1", middle, Fraction(-1, 10), Fraction(2, 3)) in exact(quick)
+    assert (middle, "go", middle, Fraction(-3, 10), Fraction(1, 3)) in exact(quick)
+    assert exact(quick)[-1][1::2] == ("#1", Fraction(7, 30))
+    assert [spec.holds_count for spec in quick.specs] == [2, 3, 1, 2, 4, 4]
+    assert {d.code for d in quick.diagnostics} >= {"import-name", "imported-deadlock"}
+    # A probability that reads a variable makes Storm build in rationals.
+    assert exact(check(ROBOT.replace("1-slip", "fixed/3-slip"))) == exact(quick)
+
+
+def test_a_probability_finer_than_a_float_decides_a_threshold(check):
+    rest = "with N=1, slip=1e-30, careful=true : 0"
+    result = check(rest=rest, formulas=["O[r cstit>=1 - 1e-30: X end]", "O[r cstit>1 - 1e-30: X end]"])
+    assert [spec.verdict for spec in result.specs] == [True, False]
+
+
+def test_set_gives_or_overrides_a_constant(check):
+    rest = "with N=size + 1, slip=0.5 : -time\nconst size = 1"
+    assert check(rest=rest, set={"careful": True, "size": 3, "slip": 0}).model.transitions == 6
+    assert check(rest="with N=N, slip=0, careful=true : 0\nconst N = 1", set={"N": 3}).model.states == 5
+
+
+@pytest.mark.parametrize(
+    ("rest", "code", "words"),
+    [
+        (": -time", "import-constant", "`N`, `slip`, `careful`"),
+        (f"{SET}, slpi=1 : 0", "unknown-constant", "`slpi`"),
+        (f"{SET}, TOP=1 : 0", "import-constant", "already has a value"),
+        ("with N=1/2, slip=0, careful=true : 0", "wrong-type", "whole number"),
+        (f"{SET} : 0\nconst x = 1", "duplicate-name", "variable of `m.prism`"),
+    ],
+)
+def test_a_fault_of_the_statement(check, rest, code, words):
+    found = fault(check, rest=rest)
+    assert (found.code, found.span.source.name[-3:]) == (code, "dau")
+    assert words in found.message
+
+
+@pytest.mark.parametrize(
+    ("commands", "code", "words"),
+    [
+        ("[] x=0 -> (x'=x+4);", "storm-error", "out-of-bounds value (4)"),
+        ("[] x=0 -> 0.5:(x'=1) + 0.4:true;", "probability-sum", "0.9"),
+        ("[] x=0 -> 1/x:(x'=1);", "storm-error", "Storm"),
+    ],
+)
+def test_a_fault_of_the_model(check, commands, code, words):
+    found = fault(check, f"mdp\nmodule m\n x:[0..3];\n {commands}\nendmodule", ": 0")
+    assert found.code == code
+    assert words in found.message
+
+
+def test_faults_are_located_in_the_prism_file(check):
+    found = fault(check, ROBOT.replace("x=0 &", "y=0 &"))
+    assert (found.code, found.span.source.name[-5:], found.span.line, found.span.text[0]) == (
+        "storm-error",
+        "prism",
+        12,
+        "y",
+    )
+    found = fault(check, ROBOT.replace("mdp", "ctmc"))
+    assert (found.code, found.span.text) == ("unsupported-model", "ctmc")
+
+
+def test_a_runaway_model_stops_at_the_limit(check):
+    text = "mdp module m x : int init 0; [] true -> (x'=x+1); endmodule"
+    assert fault(check, text, ": 0", max_states=1000).code == "too-many-states"
+
+
+def test_jani_with_locations_and_decimals(check):
+    def to(location, probability):
+        return {"location": location, "probability": {"exp": probability}}
+
+    automaton = {
+        "name": "robot",
+        "variables": [{"name": "spare", "type": "bool", "initial-value": False, "transient": True}],
+        "locations": [{"name": "a"}, {"name": "b", "transient-values": [{"ref": "goal", "value": True}]}],
+        "initial-locations": ["a"],
+        "edges": [
+            {"location": "a", "destinations": [to("b", 0.1), to("a", 0.9)]},
+            {"location": "b", "destinations": [to("b", 1)]},
+        ],
+    }
+    model = {
+        "jani-version": 1,
+        "name": "m",
+        "type": "mdp",
+        "variables": [{"name": "goal", "type": "bool", "initial-value": False, "transient": True}],
+        "automata": [automaton],
+        "system": {"elements": [{"automaton": "robot"}]},
+    }
+    result = check(json.dumps(model), ": 0", "m.jani", formulas="goal")
+    assert [row[4] for row in exact(result)] == [Fraction(9, 10), Fraction(1, 10), 1]
+    assert result.specs[0].holds_in == ("_loc_robot=1",)
+    found = fault(check, json.dumps(model, indent=1)[:100], ": 0", "m.jani")
+    assert (found.code, found.span.source.name[-4:]) == ("bad-jani", "jani")
+
+
+def test_storm_prints_nothing(tmp_path):
+    (tmp_path / "m.prism").write_text("mdp module m x:[0..1]; [] x -> true; endmodule")
+    (tmp_path / "m.dau").write_text('accumulate min\nimport "m.prism" : 0')
+    done = subprocess.run([sys.executable, "-m", "dautool", "check", "--json", tmp_path / "m.dau"], capture_output=True)
+    assert (done.returncode, done.stderr) == (2, b"")
+    assert [d["code"] for d in json.loads(done.stdout)["diagnostics"]] == ["storm-error"]
