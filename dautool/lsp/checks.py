@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from dautool.deadline import Worker
 from dautool.lsp.analysis import stages, warm_up
-from dautool.lsp.findings import Findings, failed
+from dautool.lsp.findings import Findings, crash
 from dautool.source import Source
 
 _GRACE = 0.5
@@ -69,7 +69,8 @@ class Checks:
                 return False
         interruption.cancel()
         if (fault := job.result()) is not None:
-            self._deliver(uri, source, failed(fault))
+            for stage in ("checked", "explained"):
+                self._deliver(uri, source, Findings(stage, (crash(fault),)))
         return fault is None
 
 

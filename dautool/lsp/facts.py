@@ -14,7 +14,7 @@ from dautool.check.verdicts import Verdict
 from dautool.diagnostics import counted
 from dautool.lsp.symbols import Symbol
 from dautool.model.numbers import number_text
-from dautool.views.check_text import _digits, _spec, extent, state_list, value_text
+from dautool.views.check_text import digits_for, spec_text, extent, state_list, value_text
 from dautool.views.style import Style, aligned
 
 _MOST_ROWS = 12
@@ -36,7 +36,7 @@ def _states(result: CheckResult) -> Facts:
         return
     for number in range(min(result.model.states, _MOST_STATES)):
         state = state_result(analysis.weighted, number)
-        digits = _digits(state.actions)
+        digits = digits_for(state.actions)
         rows = [[action.name, *_cells(action, digits)] for action in state.actions[:_MOST_ROWS]]
         lines = _table("action", rows, len(state.actions), result)
         for word in ("true", "false", "undecided"):
@@ -59,7 +59,7 @@ def _actions(result: CheckResult) -> Facts:
             number = int(np.searchsorted(model.graph.choice_start, choice, side="right")) - 1
             state = state_result(weighted, number)
             action = state.actions[choice - model.graph.choice_start[number]]
-            rows.append([state.name, *_cells(action, _digits(state.actions))])
+            rows.append([state.name, *_cells(action, digits_for(state.actions))])
         surely = (ranking.optimal[choices] & ~ranking.unsettled[choices]).sum()
         head = f"optimal in {surely:,} of the {counted(len(choices), 'state')} with this action"
         yield Symbol("action", name), [head, *_table("state", rows, len(choices), result)]
@@ -97,5 +97,5 @@ def _values(result: CheckResult) -> Facts:
 
 def _specs(result: CheckResult) -> Facts:
     for spec, verdict in zip(result.specs, result.analysis.verdicts, strict=True):
-        lines = _spec(spec, verdict, result.analysis, Style())[1:]
+        lines = spec_text(spec, verdict, result.analysis, Style())[1:]
         yield Symbol("spec", spec.name), [*(line[2:] for line in lines), f"under {result.criterion}"]

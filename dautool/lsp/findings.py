@@ -42,10 +42,7 @@ def stamp(path: str) -> object:
     return status.st_mtime_ns, status.st_size, status.st_ino
 
 
-def failed(fault: Exception) -> Findings:
-    """The findings of a check that crashed."""
+def crash(fault: Exception) -> Diagnostic:
     if isinstance(fault, Unfinished):
-        found = Diagnostic("error", "out-of-memory", f"the check did not finish: {fault}")
-    else:
-        found = Diagnostic("error", "internal-error", f"{fault!r}", None, "this is a bug in dautool")
-    return Findings("checked", (found,))
+        return Diagnostic("error", "out-of-memory", f"the check did not finish: {fault}")
+    return Diagnostic("error", "internal-error", f"{fault!r}", None, "this is a bug in dautool")

@@ -19,9 +19,9 @@ from dautool.syntax.parser import parse
 from dautool.syntax.plain import PlainTransitions, plain_spans
 
 _INDENT = 4
-_WIDEST_CELL = 40
+_WIDEST_CELL = 72
 """A wider cell sticks out of its column, so that one long line does not spread its neighbours."""
-_LAST_COMMENT_COLUMN = 80
+_LAST_COMMENT_COLUMN = 100
 _CELLS = 5
 _OPENERS, _CLOSERS = ("(", "[", "{", "-["), (")", "]", "}")
 _JOINED = ("call", "index", "grouped", "stit", "arrow")

@@ -111,7 +111,7 @@ def test_nearly_empty_files(text, wanted):
 
 
 def test_one_long_name_does_not_spread_its_neighbours():
-    assert fmt(f"a -[b]-> c\n{'x' * 50} -[b]-> c\n").startswith("a -[b]-> c\n")
+    assert fmt(f"a -[b]-> c\n{'x' * 80} -[b]-> c\n").startswith("a -[b]-> c\n")
 
 
 def test_a_syntax_error_is_refused():
