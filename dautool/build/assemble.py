@@ -39,15 +39,17 @@ def assemble(space: Space, discount: Fraction | None, scope: Scope) -> tuple[Mod
         width = len(table.partner_names)
         joint = _grouped(table.source, table.action * width + table.partner, len(table.action_names) * width)
     probability, known = normalised(table, *joint, scope) if len(rows) else (table.probability, np.ones(0, bool))
+    rows, sizes = _possible(table.probability, rows, start)
     table = replace(table, probability=probability)
-    rows, sizes = _possible(probability, rows, start)
 
-    owner = table.source[rows[starts(sizes)[:-1]]]
+    edge_start = starts(sizes)
+    first = rows[edge_start[:-1]]
+    owner, action = table.source[first], table.action[first]
     stuck = ~marked(owner, size)
     _report_dead_ends(space, stuck & ~space.final & ~marked(table.source, size), scope)
     stops = np.flatnonzero(stuck)
     choice_at = np.searchsorted(owner, stops)
-    edge_at = starts(sizes)[choice_at]
+    edge_at = edge_start[choice_at]
 
     def with_stops(numbers: Numbers, value: Fraction | None) -> Numbers:
         return numbers.take(rows).inserted(edge_at, value)
@@ -55,7 +57,6 @@ def assemble(space: Space, discount: Fraction | None, scope: Scope) -> tuple[Mod
     names, labels = list(table.action_names), table.action_labels
     if len(stops) and STOP not in names:
         names, labels = [*names, STOP], labels and [*labels, STOP]
-    action = table.action[rows[starts(sizes)[:-1]]]
     graph = ChoiceGraph(
         starts(np.maximum(np.bincount(owner, minlength=size), 1)),
         starts(np.insert(sizes, choice_at, 1)),
@@ -85,9 +86,13 @@ def _grouped(source: Ints, action: Ints, actions: int) -> tuple[Ints, Ints]:
     """The rows by state, and within a state by action in order of first mention; and where each action starts."""
     key = source * actions + action
     rows = np.argsort(key, kind="stable")
-    start = np.append(np.flatnonzero(np.diff(key[rows], prepend=-1)), len(rows))
+    key = key[rows]
+    start = np.flatnonzero(np.concatenate([[True], key[1:] != key[:-1], [len(rows) > 0]]))
     first = rows[start[:-1]]
-    order = np.argsort(source[first] * len(rows) + first, kind="stable")
+    mention = source[first] * len(rows) + first
+    if (mention[1:] > mention[:-1]).all():
+        return rows, start
+    order = np.argsort(mention, kind="stable")
     return rows[members(start, order)], starts(np.diff(start)[order])
 
 

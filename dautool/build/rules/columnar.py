@@ -55,7 +55,9 @@ class Frame:
     def codes(self, node: Node, low: int, high: int) -> tuple[Ints, Faults]:
         """The values to be stored in a variable. One outside `low..high` is a fault."""
         value, faults = self._evaluate(node)
-        codes, wrong = value.integers(low, high) if isinstance(value, Ratios) else (value.astype(np.intp), None)
+        codes, wrong = (value if isinstance(value, Ratios) else Ratios(value.astype(np.intp), None, 1)).integers(
+            low, high
+        )
         return self._full(codes), self._marked(either(faults, wrong))
 
     def _full(self, values: NDArray[Any]) -> NDArray[Any]:

@@ -38,15 +38,25 @@ class Typed:
 
 
 class Compiler:
-    """Columns are numbered as `variables` and then `labels`. Any other label of the file holds nowhere."""
+    """Columns are numbered as `variables` and then `labels`. Any other label of the file holds nowhere.
 
-    def __init__(self, scope: Scope, variables: Sequence[Variable], labels: Sequence[str] = ()) -> None:
+    `numbers` are further names, such as the rewards of an imported model, which hide any others.
+    """
+
+    def __init__(
+        self,
+        scope: Scope,
+        variables: Sequence[Variable],
+        labels: Sequence[str] = (),
+        numbers: Mapping[str, Node] | None = None,
+    ) -> None:
         self._scope = scope
         self.members = dict.fromkeys(member for variable in variables for member in variable.members)
         self._names = {label: Typed(_TRUTH, nodes.Column(i, True, 1)) for i, label in enumerate(labels, len(variables))}
         for i, v in enumerate(variables):
             column = nodes.Column(i, v.boolean, max(1, abs(v.low), abs(v.high)))
             self._names[v.name] = Typed(_kind(v), column, members=v.members)
+        self._names.update({name: Typed(_NUMBER, node) for name, node in (numbers or {}).items()})
         self._arrays: dict[str, nodes.Array] = {}
         self._fresh: Linear | None = None
 

@@ -16,6 +16,9 @@ from dautool.build.rules.scalar import Functions, State
 from dautool.build.rules.valuations import checked_code
 from dautool.build.rules.variables import Box, Keys
 
+BATCH = 1 << 16
+"""The rows of a frame whose columns stay in the processor's cache."""
+
 
 class Firing(NamedTuple):
     """`rows` are those of a frame that meet the guard. The next three fields have an entry for each of them."""

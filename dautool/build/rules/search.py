@@ -1,8 +1,9 @@
 """Finds the valuations that the rules reach.
 
 The search is breadth first. A wide frontier is expanded with arrays and a narrow one state by state, because an array
-operation costs as much as dozens of states. Once it is clear that the model fills a fair share of its box, the rules
-are instead applied to every valuation of the box at once, and one graph search picks out the reachable ones.
+operation costs as much as dozens of states. Where the states found so far fill a fair share of a box, the search jumps
+ahead with a sweep (sweep.py). A sweep may cost only what the search has spent, or saved by earlier sweeps, so sweeps
+that find nothing at most double the work.
 """
 
 from __future__ import annotations
@@ -12,26 +13,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dautool.arrays import Ints
 from dautool.build.rules.columnar import Frame
 from dautool.build.rules.declarations import Program
-from dautool.build.rules.firing import fired, stepper
+from dautool.build.rules.firing import BATCH, fired, stepper
 from dautool.build.rules.scalar import Functions
-from dautool.build.rules.variables import Keys
+from dautool.build.rules.sweep import swept, window_around
+from dautool.build.rules.variables import Box, Keys
 from dautool.diagnostics import InputError
-from dautool.graph.digraph import Digraph
-from dautool.graph.groups import marked
 from dautool.progress import progress
 
 NARROW = 48
 """The widest frontier that is expanded state by state."""
-BOX_SHARE = 200
-"""The whole box is swept once one valuation in this many has been reached."""
-_BOX_TRANSITIONS = 200_000_000
-"""The most pairs of a valuation and a rule that a sweep may take."""
-_BOX_VALUATIONS = 20_000_000
-_BATCH = 1 << 16
-_STRIDE = 2000
-"""States that are expanded one by one between looks at the limits."""
+STRIDE = 2000
+"""The states that are found before the first sweep, and one by one between looks at the limit."""
+_NARROW_COST, _WIDE_COST = 60, 8
+"""What a state costs in a narrow and in a wide frontier, where a swept valuation costs 1."""
+_WINDOW_TRANSITIONS = 60_000_000
+"""The most pairs of a valuation and a rule in one sweep, which bounds its memory."""
 
 
 class Reached(NamedTuple):
@@ -41,45 +40,77 @@ class Reached(NamedTuple):
     """False if the search stopped at the limit or at a fault. It then has every state up to the depth of that fault."""
 
 
-def reached(program: Program, initial: Keys, max_states: int) -> Reached:
-    box = program.box
-    can_sweep = box.size <= _BOX_VALUATIONS and box.size * len(program.rules) <= _BOX_TRANSITIONS
-    search = _Search(program, initial, max_states)
+def reached(program: Program, initial: Keys, max_states: int, sweeping: bool = True) -> Reached:
+    box, search = program.box, _Search(program, initial, max_states)
+    next_look, jumped = STRIDE, False
     with progress("exploring", "states") as advance:
         while search.frontier and not search.faulty and len(search.seen) <= max_states:
             before = len(search.seen)
-            if can_sweep and before > _STRIDE and before * BOX_SHARE > box.size:
-                return Reached(_swept(program, initial), True)
+            if sweeping and before >= next_look:
+                next_look, window = before * 3 // 2, search.affordable_window()
+                if window is box:
+                    return Reached(swept(program.rules, box, initial)[0], True)
+                if window is not None:
+                    search.sweep(window)
+                    jumped = True
             search.expand()
             advance(len(search.seen) - before)
-    keys = np.fromiter(search.seen, box.dtype, len(search.seen))
-    keys.sort()
-    return Reached(keys, not search.frontier and not search.faulty)
+    if search.faulty and jumped:  # only the plain order is sure to have found a shortest path to the fault
+        return reached(program, initial, max_states, sweeping=False)
+    return Reached(np.sort(search.keys()), not search.frontier and not search.faulty)
 
 
 class _Search:
+    """INVARIANT: each successor of a state that is seen and not in the frontier is seen."""
+
     def __init__(self, program: Program, initial: Keys, max_states: int) -> None:
         self._program, self._box, self._max_states = program, program.box, max_states
         functions = Functions()
         self._steps = [stepper(rule, self._box, functions) for rule in program.rules]
+        self._credit = 0
         self.frontier: list[int] = initial.tolist()
         self.seen = set(self.frontier)
         self.faulty = False
 
+    def keys(self) -> Keys:
+        return np.fromiter(self.seen, self._box.dtype, len(self.seen))
+
+    def affordable_window(self) -> Box | None:
+        """The whole box if it is not much larger than a window, since that ends the search."""
+        box, largest = self._box, _WINDOW_TRANSITIONS // (len(self._steps) + 1)
+        budget = min(self._credit, largest)
+        if box.size <= budget:
+            return box
+        window = window_around(box, self.keys(), np.array(self.frontier, box.dtype))
+        if window.size > budget:
+            return None
+        return box if box.size <= min(largest, 8 * window.size) else window
+
+    def sweep(self, window: Box) -> None:
+        box, before = self._box, len(self.seen)
+        seeds = window.rekeyed(np.array(self.frontier, box.dtype), box)
+        found, unfinished = swept(self._program.rules, window, seeds)
+        keys = box.rekeyed(found, window)
+        self.seen.update(keys.tolist())
+        self.frontier = keys[unfinished].tolist()
+        self._credit += _WIDE_COST * (len(self.seen) - before) - window.size
+
     def expand(self) -> None:
-        keys = np.array(self.frontier, self._box.dtype)
+        keys, before = np.array(self.frontier, self._box.dtype), len(self.seen)
         if len(keys) > NARROW:
             self._expand_wide(keys)
+            self._credit += NARROW * _NARROW_COST + _WIDE_COST * len(keys)
             return
         try:
             self._expand_narrow(keys)
         except InputError:
             self.faulty = True
+        self._credit += _NARROW_COST * (len(self.seen) - before)
 
     def _expand_wide(self, keys: Keys) -> None:
         self.frontier = []
-        for first in range(0, len(keys), _BATCH):
-            batch = keys[first : first + _BATCH]
+        for first in range(0, len(keys), BATCH):
+            batch = keys[first : first + BATCH]
             frame = Frame(self._box.columns(batch), len(batch))
             for rule in self._program.rules:
                 firing = fired(rule, self._box, frame, batch)
@@ -95,7 +126,7 @@ class _Search:
         """Goes on from one frontier to the next while they stay narrow."""
         states = zip(*(column.tolist() for column in self._box.columns(keys)), strict=True)
         level = list(zip(states, self.frontier, strict=True))
-        seen, steps, enough = self.seen, self._steps, len(self.seen) + _STRIDE
+        seen, steps, enough = self.seen, self._steps, len(self.seen) + STRIDE
         while 0 < len(level) <= NARROW and len(seen) < enough:
             sources, level = level, []
             for state, key in sources:
@@ -107,25 +138,7 @@ class _Search:
         self.frontier = [key for _, key in level]
 
 
-def _swept(program: Program, initial: Keys) -> Keys:
-    """An outcome with a fault leads nowhere, so a fault matters only if its state is reached."""
-    box = program.box
-    sources, targets = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
-    with progress("exploring", "valuations", box.size) as advance:
-        for first in range(0, box.size, _BATCH):
-            keys = np.arange(first, min(first + _BATCH, box.size))
-            frame = Frame(box.columns(keys), len(keys))
-            for rule in program.rules:
-                if rule.updates:
-                    firing = fired(rule, box, frame, keys)
-                    sources.append((firing.rows[firing.leads] + first).astype(np.int32))
-                    targets.append(firing.targets[firing.leads].astype(np.int32))
-            advance(len(keys))
-    graph = Digraph(box.size, np.concatenate(sources), np.concatenate(targets))
-    return np.flatnonzero(graph.reachable(marked(initial, box.size)))
-
-
-def locator(keys: Keys, box_size: int) -> Callable[[Keys], Keys]:
+def locator(keys: Keys, box_size: int) -> Callable[[Keys], Ints]:
     """Gives the position of each key among the sorted `keys`, or -1."""
     if box_size <= 8 * len(keys):
         table = np.full(box_size, -1)
@@ -135,7 +148,7 @@ def locator(keys: Keys, box_size: int) -> Callable[[Keys], Keys]:
         positions = {key: i for i, key in enumerate(keys.tolist())}
         return lambda wanted: np.array([positions.get(key, -1) for key in wanted.tolist()], np.intp)
 
-    def search(wanted: Keys) -> Keys:
+    def search(wanted: Keys) -> Ints:
         at = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
         return np.where(keys[at] == wanted, at, -1)
 

@@ -12,17 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dautool.arrays import Ints, Mask
-from dautool.build.linear import Linear
 from dautool.build.rules.columnar import Frame
 from dautool.build.rules.compiler import Compiler
-from dautool.build.rules.nodes import Exact, Literal, Node
+from dautool.build.rules.nodes import Exact, Literal
 from dautool.build.rules.scalar import State, value_in
 from dautool.build.rules.variables import Box, Keys, Variable
-from dautool.build.rules.weighing import Forms
 from dautool.build.scope import Scope
 from dautool.diagnostics import InputError, error, listed
-from dautool.model.numbers import Numbers, number_text
-from dautool.model.weights import Terms
+from dautool.model.numbers import number_text
 from dautool.source import Span
 from dautool.syntax.expressions import Expr
 from dautool.syntax.statements import Valuation
@@ -103,16 +100,9 @@ class Valuations:
         node = self._compiler.condition(expr)
         holds, faults = self.frame().truths(node)
         if faults is not None:
-            raise self._fault([node], int(np.argmax(faults)))
+            state = int(np.argmax(faults))
+            raise fault_in(self.state_names[state], lambda: value_in(node, self.state(state)))
         return holds
-
-    def weights(self, expr: Expr, states: Ints, fresh: Linear | None = None) -> tuple[Numbers, Ints, tuple[Terms, ...]]:
-        """The constant and the form of a weight in each of some states, and the terms of each form."""
-        weight, forms = self._compiler.weight(expr, fresh), Forms()
-        constant, form, faults = forms.weigh(weight, self.frame(), states)
-        if faults is not None and faults.any():
-            raise self._fault([weight.node, *weight.coefficients.values()], int(states[np.argmax(faults)]))
-        return constant, form, forms.terms
 
     def start(self, valuation: Valuation) -> int:
         given = self._codes(valuation)
@@ -162,9 +152,6 @@ class Valuations:
         (keys, order), key = self._sorted, self.box.key(codes)
         at = int(np.searchsorted(keys, np.array(key, self.box.dtype)))
         return int(order[at]) if at < self.size and keys[at] == key else None
-
-    def _fault(self, parts: Sequence[Node], state: int) -> InputError:
-        return fault_in(self.state_names[state], lambda: [value_in(part, self.state(state)) for part in parts])
 
 
 def fault_in(state: str, evaluate: Callable[[], object], note: str | None = None) -> InputError:

@@ -88,6 +88,10 @@ class Box:
             keys = rest
         return columns[::-1]
 
+    def rekeyed(self, keys: Keys, other: Box) -> Keys:
+        """The keys here of valuations that have the given keys in another box of the same variables."""
+        return keys if other is self else self.keys(other.columns(keys), len(keys))
+
     def name(self, codes: Sequence[int]) -> str:
         """The name of a state, such as `x=0,loaded=false,mode=idle`."""
         return ",".join([f"{v.name}={v.text(code)}" for v, code in zip(self.variables, codes, strict=True)])

@@ -1,0 +1,52 @@
+"""Applies the rules to every valuation of a window at once, and finds the reachable ones with one graph search.
+
+A window is a box with narrower ranges. This takes the same few array operations however deep the model is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dautool.arrays import Ints, Mask
+from dautool.build.rules.columnar import Frame
+from dautool.build.rules.declarations import Rule
+from dautool.build.rules.firing import BATCH, fired
+from dautool.build.rules.variables import Box, Keys
+from dautool.graph.digraph import Digraph
+from dautool.graph.groups import marked
+
+
+def window_around(box: Box, seen: Keys, frontier: Keys) -> Box:
+    """The values seen so far, and as many again on each side that the frontier touches."""
+    variables = []
+    for variable, values, latest in zip(box.variables, box.columns(seen), box.columns(frontier), strict=True):
+        low, high = int(values.min()), int(values.max())
+        width = high - low
+        if latest.min() == low:
+            low = max(variable.low, low - width)
+        if latest.max() == high:
+            high = min(variable.high, high + width)
+        variables.append(replace(variable, low=low, high=high))
+    return Box(variables)
+
+
+def swept(rules: Sequence[Rule], window: Box, seeds: Ints) -> tuple[Ints, Mask]:
+    """The keys reached from the seeds within the window, and which of them have a fault or a way out of it."""
+    sources, targets = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
+    unfinished = np.zeros(window.size, bool)
+    for first in range(0, window.size, BATCH):
+        keys = np.arange(first, min(first + BATCH, window.size))
+        frame = Frame(window.columns(keys), len(keys))
+        for rule in rules:
+            if rule.updates:
+                firing = fired(rule, window, frame, keys)
+                sources.append((firing.rows[firing.leads] + first).astype(np.int32))
+                targets.append(firing.targets[firing.leads].astype(np.int32))
+                if firing.faults is not None:
+                    unfinished[first : first + BATCH] |= firing.faults
+    graph = Digraph(window.size, np.concatenate(sources), np.concatenate(targets))
+    found = np.flatnonzero(graph.reachable(marked(seeds, window.size)))
+    return found, unfinished[found]
