@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dautool.api.explaining import Explanation, explain
     from dautool.api.exporting import ExportResult, export
     from dautool.api.formatting import FormatResult, fmt
+    from dautool.api.ranking import RankResult, rank
     from dautool.api.results import CheckResult
     from dautool.api.simulating import SimulateResult, simulate, simulate_answers
     from dautool.diagnostics import Diagnostic, InputError
@@ -31,6 +32,7 @@ _HOMES = {
     "FormatResult": "api.formatting",
     "InputError": "diagnostics",
     "ObligationsResult": "api.discovering",
+    "RankResult": "api.ranking",
     "SimulateResult": "api.simulating",
     "ask": "api.asking",
     "check": "api.checking",
@@ -40,6 +42,7 @@ _HOMES = {
     "fmt": "api.formatting",
     "learn": "api.checking",
     "obligations": "api.discovering",
+    "rank": "api.ranking",
     "simulate": "api.simulating",
     "simulate_answers": "api.simulating",
 }
@@ -53,6 +56,7 @@ __all__ = [
     "FormatResult",
     "InputError",
     "ObligationsResult",
+    "RankResult",
     "SimulateResult",
     "ask",
     "check",
@@ -62,6 +66,7 @@ __all__ = [
     "fmt",
     "learn",
     "obligations",
+    "rank",
     "simulate",
     "simulate_answers",
 ]

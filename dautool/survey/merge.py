@@ -50,7 +50,7 @@ def merged(parts: Sequence[Answers]) -> Answers:
 
 
 def subset(answers: Answers, rows: Ints) -> Answers:
-    """Some of the rows, without the other columns. Items and respondents keep their numbers."""
+    """The given rows, without the other columns. Items and respondents keep their numbers."""
     return replace(
         answers,
         left=answers.left[rows],

@@ -12,7 +12,8 @@ from dautool.arrays import Floats, Ints
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import starts
 from dautool.learn.contrasts import Pairs
-from dautool.learn.logistic import sigmoid
+from dautool.learn.logistic import log_loss, sigmoid
+from dautool.learn.posterior import widening
 from dautool.learn.scoring.laplacian import solve_laplacian
 from dautool.survey.answers import Answers
 
@@ -58,21 +59,13 @@ class BradleyTerry:
         total = pulls.sum(axis=0)
         scatter = (pulls.T @ pulls).toarray() - np.outer(total, total) / len(people)
         replaced = _dense_laplacian(pairs, np.bincount(pair, count, len(pairs)) * win * lose)
-        return root @ _widening(root, scatter, replaced, len(people))
+        return root @ widening(root, scatter, replaced, len(people))
 
     def group_shifts(self, count: int, random: np.random.Generator) -> Floats:
         """(count, items): draws of the levels of groups that no answer links, about which only the prior speaks."""
         anchors, group = np.unique(self.pairs.anchor, return_inverse=True)
         levels = random.normal(0, PRIOR_SCALE, (count, len(anchors)))
         return (levels - levels.mean(axis=1, keepdims=True))[:, group]
-
-
-def _widening(root: Floats, scatter: Floats, replaced: Floats, people: int) -> Floats:
-    from scipy.special import ndtri, stdtrit
-
-    inflation = people / (people - 1) * (stdtrit(people - 1, 0.95) / ndtri(0.95)) ** 2
-    gains, directions = linalg.eigh(root.T @ (inflation * scatter - replaced) @ root)
-    return np.asarray((directions * np.sqrt(1 + np.maximum(gains, 0))) @ directions.T)
 
 
 def beaten_graph(pairs: Pairs) -> Digraph:
@@ -105,9 +98,7 @@ def _maximised(pairs: Pairs, penalty: float) -> tuple[Floats, bool]:
         return upper @ np.ones(size), np.ones(size) @ upper
 
     def loss(score: Floats) -> float:
-        logit = logits(score)
-        misfit = pairs.wins @ np.logaddexp(0, -logit) + pairs.losses @ np.logaddexp(0, logit)
-        return float(misfit + penalty * score @ score / 2)
+        return log_loss(logits(score), pairs.wins, pairs.losses) + float(penalty * score @ score / 2)
 
     won, lost = summed(pairs.wins), summed(pairs.losses)
     score, moved = np.log((won[0] + lost[1] + 1) / (lost[0] + won[1] + 1)).clip(-4, 4), 1.0

@@ -1,0 +1,37 @@
+"""`dautool rank`"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+
+from dautool.api.ranking import rank
+from dautool.cli.arguments import add_json, add_seed
+from dautool.cli.outcome import Outcome
+from dautool.diagnostics import error
+from dautool.learn.scoring.methods import BRADLEY_TERRY
+from dautool.survey.options import conditions_in
+from dautool.views.ranking import rank_json, rank_text
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="TABLE", help="a comparisons file, in any layout")
+    add("--method", default=BRADLEY_TERRY, help="bradley-terry (default), borda, d-comp, s-comp, direct or a plugin's")
+    text = "the sheet's own header or choice word, as in choice=pref or left=0"
+    add("--with", dest="mapping", action="append", default=[], metavar="KEY=WORD", help=text)
+    add("--where", action="append", default=[], metavar="CONDITION", help="keep only such rows, as in 'age >= 18'")
+    add("--all", action="store_true", help="list every item of a long table")
+    add_seed(parser)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
+    mapping: dict[str, list[str]] = {}
+    for text in arguments.mapping:
+        for pair in conditions_in(text):
+            if pair.relation != "==":
+                raise error("bad-option", f"`{text}` is not KEY=WORD")
+            mapping.setdefault(pair.column, []).append(pair.value)
+    result = rank(arguments.file, method=arguments.method, mapping=mapping, where=arguments.where, seed=arguments.seed)
+    yield Outcome("ok", result.diagnostics, lambda: rank_json(result), lambda s: rank_text(result, s, arguments.all))
