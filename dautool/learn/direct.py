@@ -10,7 +10,7 @@ from dautool.diagnostics import Log
 from dautool.learn.contrasts import Pairs
 from dautool.learn.design import Design
 from dautool.learn.fit import Fit, NoiseScale
-from dautool.learn.gaps import Gaps, unseen_directions
+from dautool.learn.gaps import Gaps
 from dautool.learn.holdout import cross_validate
 from dautool.learn.posterior import Posterior
 from dautool.learn.problem import Problem
@@ -24,11 +24,10 @@ def fit_direct(
     """The posterior mode, and what surrounds it. Without a `log`, the work of finding warnings is saved."""
     pairs = Pairs.of(answers)
     problem = Problem.of(design, weights, pairs)
-    logistic, mode = problem.with_chosen_prior(prior_width)
-    unseen = unseen_directions(problem)
-    posterior = Posterior.of(problem, logistic, mode, answers, unseen)
+    posterior = Posterior.of(problem, answers, prior_width)
+    logistic, mode = posterior.logistic, posterior.mode
     if log is not None:
-        Gaps(problem, logistic, mode, unseen, weights, answers, log).report(design)
+        Gaps(posterior, weights, log).report(design)
     noise_scale, scale = None, problem.unit
     if problem.scaled:
         tau = problem.known_unit / mode.point[-1]

@@ -2,46 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 
-from dautool.arrays import Floats, Mask
+from dautool.arrays import Mask
 from dautool.diagnostics import Log, counted, listed
 from dautool.learn.contrasts import difference
 from dautool.learn.design import Design
-from dautool.learn.logistic import Logistic, Mode, sigmoid
-from dautool.learn.problem import Problem
+from dautool.learn.logistic import sigmoid
+from dautool.learn.posterior import Posterior
 from dautool.model.weights import Weights
 from dautool.source import Span
-from dautool.survey.answers import Answers
 
 _FEW_RESPONDENTS = 10
 _MANY_ANSWERS = 10
 _SEE_SUPPORT = "each spec's support shows whether that leaves its verdict open"
 
 
-def unseen_directions(problem: Problem) -> Floats:
-    """(parameters, directions): an orthonormal basis of the moves that change no compared pair."""
-    pairs = problem.pairs
-    gram = problem.logistic.contrasts.gram(np.sign(pairs.wins + pairs.losses))
-    # Named weights are judged each by its own size. A `?` that is only ever reached after very many steps is unseen.
-    size = np.sqrt(np.maximum(np.diag(gram), 1e-4))
-    strength, directions = np.linalg.eigh(gram / np.outer(size, size))
-    return np.linalg.qr(directions[:, strength < 1e-12 * strength.max(initial=1.0)] / size[:, None])[0]
-
-
-@dataclass(frozen=True, eq=False)
 class Gaps:
     """A finished fit, and the log that hears of its gaps."""
 
-    problem: Problem
-    logistic: Logistic
-    mode: Mode
-    unseen: Floats
-    weights: Weights
-    answers: Answers
-    log: Log
+    def __init__(self, posterior: Posterior, weights: Weights, log: Log) -> None:
+        self.posterior, self.weights, self.log = posterior, weights, log
+        self.problem, self.answers = posterior.problem, posterior.answers
+        self.logistic, self.mode = posterior.logistic, posterior.mode
 
     def report(self, design: Design) -> None:
         self._unidentified()
@@ -62,9 +45,9 @@ class Gaps:
 
     def _unidentified(self) -> None:
         problem = self.problem
-        moves = problem.loadings @ self.unseen
+        moves = problem.loadings @ problem.unseen
         if problem.scaled:  # what moves only together with τ has a warning of its own
-            along = self.unseen[-1]
+            along = problem.unseen[-1]
             if along @ along > 1e-10:
                 moves -= np.outer(moves @ along, along) / (along @ along)
         adrift = np.linalg.norm(moves, axis=1) > 1e-4
@@ -82,11 +65,11 @@ class Gaps:
         """Groups are harmless if they share weights that fix their levels, as two new items in each question do."""
         problem, pairs = self.problem, self.problem.pairs
         anchors = np.unique(pairs.anchor[pairs.first[pairs.answered]])
-        if len(anchors) < 2 or not self.unseen.size:
+        if len(anchors) < 2 or not problem.unseen.size:
             return
         table = design.matrix[anchors].toarray()
         gaps = difference(table, table[:1]) @ (problem.unit[:, None] * problem.loadings)
-        adrift = np.linalg.norm(gaps @ self.unseen, axis=1) > 1e-4 * np.linalg.norm(gaps, axis=1)
+        adrift = np.linalg.norm(gaps @ problem.unseen, axis=1) > 1e-4 * np.linalg.norm(gaps, axis=1)
         if adrift.any():
             items, other = self.answers.items, anchors[np.argmax(adrift)]
             one, two = (
@@ -98,17 +81,11 @@ class Gaps:
             self.log.warning("uncompared-groups", f"{message}: nothing links {one} to {two}", items[other].span, advice)
 
     def _one_sided(self) -> None:
-        """Find weights that the answers push on for ever: those that keep moving as the prior is taken away."""
-        logistic, problem, pairs = self.logistic, self.problem, self.problem.pairs
-        unanimous = (pairs.wins == 0) != (pairs.losses == 0)
-        if not unanimous.any() or not self.mode.point.size or self._has_maximum(unanimous):
+        if (separation := self.posterior.separation) is None:
             return
-        near = replace(logistic, precision=logistic.precision * 1e-3).mode(self.mode.point).point
-        far = replace(logistic, precision=logistic.precision * 1e-6).mode(near).point
-        logit = np.abs(logistic.logits(far))
-        runaway = unanimous & (logit > 10) & (logit - np.abs(logistic.logits(near)) > 3)
-        motion = np.abs(problem.loadings @ (far - near))
-        if not runaway.any() or motion.max(initial=0) < 0.1:
+        pairs, runaway = self.problem.pairs, separation.runaway
+        motion = np.abs(self.problem.loadings @ separation.direction)
+        if motion.max(initial=0) < 0.1:  # only τ runs away
             return
         names, span = self._named(motion > 0.05 * motion.max())
         beaten = np.concatenate([pairs.first[pairs.losses > 0], pairs.second[pairs.wins > 0]])
@@ -119,17 +96,6 @@ class Gaps:
             cause = f"{traces} never {'loses' if len(unbeaten) == 1 else 'lose'}"
         advice = "the answers give the direction only; add a bound, or ask about a pair that people disagree on"
         self.log.warning("one-sided-answers", f"{cause}, so the prior alone sets the size of {names}", span, advice)
-
-    def _has_maximum(self, unanimous: Mask) -> bool:
-        """A cheap proof that the likelihood alone has a maximum.
-
-        Residuals less their linear change under a Newton step are orthogonal to X. If the step moves no unanimous
-        pair by a whole log-odds they keep their signs, and then no direction improves all such pairs at once.
-        """
-        logistic, logit = self.logistic, self.logistic.logits(self.mode.point)
-        score = logistic.contrasts.summed(logistic.wins * sigmoid(-logit) - logistic.losses * sigmoid(logit))
-        step = np.linalg.lstsq(self.mode.information, score, rcond=1e-14)[0].astype(float)
-        return bool(np.abs(logistic.contrasts.times(step)[unanimous]).max() < 0.5)
 
     def _noise_scale(self) -> None:
         if not self.problem.scaled:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,56 +12,69 @@ from dautool.arrays import Floats
 from dautool.learn.logistic import Logistic, Mode, sigmoid
 from dautool.learn.problem import Problem
 from dautool.learn.sampling import truncated_normal
+from dautool.learn.separation import Separation
 from dautool.survey.answers import Answers
 
-BLIND_SCALE = 1000.0
-"""The spread of named weights, in their units, along a direction that changes no compared pair."""
+_MOST_PUSHED = 50
+"""With more `?` unknowns than this, their shared scale is well known, and the prior's tail can be trusted."""
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """z ~ N(mean, root rootᵀ), given the problem's inequalities. `mean` is outside them if one of them binds."""
+    """z ~ N(mean, root rootᵀ), given the problem's inequalities. Each part is worked out when it is first needed."""
 
     problem: Problem
-    mode: Floats
-    mean: Floats
-    root: Floats
-    clustered: bool
-    blind: bool
-    """Whether the answers say nothing of the named weights in some direction."""
+    logistic: Logistic
+    mode: Mode
+    answers: Answers
+    blind_scale: float = 1000.0
+    """The spread of named weights, in their units, along a direction that changes no compared pair."""
 
     @classmethod
-    def of(
-        cls,
-        problem: Problem,
-        logistic: Logistic,
-        mode: Mode,
-        answers: Answers,
-        unseen: Floats,
-        blind_scale: float = BLIND_SCALE,
-    ) -> Posterior:
-        """`unseen` has orthonormal columns that span the directions which change no compared pair."""
-        root = np.linalg.inv(np.linalg.cholesky(mode.hessian)).T
-        mean = mode.point - root @ (mode.gradient @ root)
-        clustered = len(np.unique(answers.respondent[answers.respondent >= 0])) > 1
-        if clustered:
-            root = root @ _clustering(problem, logistic, mode, answers, root)
-        # The `?` unknowns are alike, so the seen ones tell the size of the rest. Nothing tells a named weight's size,
-        # and a verdict that hangs on it must not get its support from the prior.
+    def of(cls, problem: Problem, answers: Answers, prior_width: float = 1.0) -> Posterior:
+        return cls(problem, *problem.with_chosen_prior(prior_width), answers)
+
+    @cached_property
+    def clustered(self) -> bool:
+        return len(np.unique(self.answers.respondent[self.answers.respondent >= 0])) > 1
+
+    @cached_property
+    def separation(self) -> Separation | None:
+        return Separation.of(self.logistic, self.mode)
+
+    @cached_property
+    def blind(self) -> Floats:
+        """(parameters, directions): the moves of named weights alone that change no compared pair.
+
+        The `?` unknowns are alike, so the seen ones tell the size of the rest. Nothing tells a named weight's size,
+        and a verdict that hangs on it must not get its support from the prior.
+        """
+        problem = self.problem
         held = problem.loadings[problem.pooled]
         if problem.scaled:
-            held = np.vstack([held, np.eye(len(mean))[-1]])
-        overlap, directions = np.linalg.eigh((held @ unseen).T @ (held @ unseen))
-        blind = unseen @ directions[:, overlap < 1e-10]
-        if blind.size:
-            spread = blind_scale * max(1.0, np.abs(mode.point).max() / 10)
-            root = np.linalg.qr(np.vstack([root.T, spread * blind.T])).R.T
-        return cls(problem, mode.point, mean, root, clustered, blind.size > 0)
+            held = np.vstack([held, np.eye(held.shape[1])[-1]])
+        overlap, directions = np.linalg.eigh((held @ problem.unseen).T @ (held @ problem.unseen))
+        return np.asarray(problem.unseen @ directions[:, overlap < 1e-10])
+
+    @cached_property
+    def mean(self) -> Floats:
+        """The mode, unless an inequality holds the mode back."""
+        return self.mode.point - np.linalg.solve(self.mode.hessian, self.mode.gradient)
+
+    @cached_property
+    def root(self) -> Floats:
+        root: Floats = np.linalg.inv(np.linalg.cholesky(self.mode.hessian)).T
+        if self.clustered:
+            root = root @ _clustering(self.problem, self.logistic, self.mode, self.answers, root)
+        if self.blind.size:
+            spread = self.blind_scale * max(1.0, np.abs(self.mode.point).max() / 10)
+            root = np.linalg.qr(np.vstack([root.T, spread * self.blind.T])).R.T
+        return root
 
     def std_error(self, seed: int) -> Floats:
         """By the delta method; but where only the inequalities confine a weight, the spread of its draws."""
-        errors: Floats = np.linalg.norm(self.problem.jacobian(self.mode) @ self.root, axis=1)
-        if self.blind and self.problem.region.inequalities:
+        errors: Floats = np.linalg.norm(self.problem.jacobian(self.mode.point) @ self.root, axis=1)
+        if self.blind.size and self.problem.region.inequalities:
             spread = self.draws(400, seed).std(axis=0)
             return np.where(spread < errors / 10, spread, errors)
         return errors
@@ -76,12 +90,15 @@ class Posterior:
         _, _, free = problem.region.plane
         interior = ((np.array(problem.region.interior, dtype=float) - problem.centre) / problem.unit)[free]
         if problem.scaled:
-            interior = np.append(interior, 1) * self.mode[-1]
+            interior = np.append(interior, 1) * self.mode.point[-1]
             normals, limits = np.vstack([normals, -np.eye(len(interior))[-1]]), np.append(limits, 0)
-        mode, interior = np.linalg.solve(self.root, (np.array([self.mode, interior]) - self.mean).T).T
+        mode, interior = np.linalg.solve(self.root, (np.array([self.mode.point, interior]) - self.mean).T).T
         random = np.random.default_rng(seed)
         standard = truncated_normal(normals @ self.root, limits - normals @ self.mean, mode, interior, count, random)
-        return self.mean + standard @ self.root.T
+        points = self.mean + standard @ self.root.T
+        if np.count_nonzero(problem.pooled) > _MOST_PUSHED or self.separation is None:
+            return points
+        return self.separation.pushed(points, random)
 
 
 def _clustering(problem: Problem, logistic: Logistic, mode: Mode, answers: Answers, root: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -81,6 +82,15 @@ class Problem:
     def loadings(self) -> Floats:
         """(unknowns, parameters): `basis`, with a column of zeros for b."""
         return np.pad(self.basis, ((0, 0), (0, int(self.scaled))))
+
+    @cached_property
+    def unseen(self) -> Floats:
+        """(parameters, directions): an orthonormal basis of the moves that change no compared pair."""
+        gram = self.logistic.contrasts.gram(np.sign(self.pairs.wins + self.pairs.losses))
+        # Named weights are judged each by its own size. A `?` that is only reached after very many steps is unseen.
+        size = np.sqrt(np.maximum(np.diag(gram), 1e-4))
+        strength, directions = np.linalg.eigh(gram / np.outer(size, size))
+        return np.linalg.qr(directions[:, strength < 1e-12 * strength.max(initial=1.0)] / size[:, None]).Q
 
     def weights(self, points: Floats) -> Floats:
         """θ for a point, or for each row of an array of points."""

@@ -92,12 +92,12 @@ def _targets(ensemble: Ensemble, doubts: Doubts, interest: Floats, random: np.ra
 
 
 def _guessed_noise_scale(gaps: Floats, random: np.random.Generator) -> Floats:
-    """(draws,): before any answer, suppose that about three in four differences are worth more than one log-odds.
+    """(draws,): before any answer, suppose that about four in five differences are worth more than one log-odds.
 
     The guess varies from draw to draw, which gives a purpose to questions that tell what known weights are worth.
     """
-    sizes = np.abs(gaps[gaps != 0])
-    return float(np.quantile(sizes, 0.25) if len(sizes) else 1) * random.lognormal(size=len(gaps))
+    sizes = np.median(np.abs(gaps[:100]), axis=0)
+    return float(np.quantile(sizes[sizes > 0], 0.2) if sizes.any() else 1) * random.lognormal(size=len(gaps))
 
 
 def _distinct(gaps: Floats, appeal: Floats) -> list[int]:

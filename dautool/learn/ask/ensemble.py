@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,8 +11,7 @@ from scipy.sparse import csr_array
 from dautool.arrays import Floats, Mask
 from dautool.learn.contrasts import Pairs
 from dautool.learn.design import Design, design_of
-from dautool.learn.gaps import unseen_directions
-from dautool.learn.posterior import BLIND_SCALE, Posterior
+from dautool.learn.posterior import Posterior
 from dautool.learn.problem import WEAK_SCALE, Problem
 from dautool.model.automaton import Criterion, Model
 from dautool.model.trace import Trace
@@ -52,8 +51,8 @@ def plausible_weights(
 ) -> Ensemble:
     """Posterior draws of the direct fit, or draws from its prior if there are no answers.
 
-    Where the answers say nothing of a weight, it may be about as large as the others or may dwarf them. Half the draws
-    take each view, because the posterior's own very wide spread would hide every threshold of ordinary size.
+    Where the answers say nothing of a weight, it may be about as large as the others or may dwarf them. Most draws
+    take the first view, because the posterior's own very wide spread would hide every threshold of ordinary size.
     """
     if answers is None:
         answers = Answers.of_wins((), np.zeros(0, dtype=np.intp), np.zeros(0, dtype=np.intp))
@@ -66,14 +65,12 @@ def plausible_weights(
             else design_of(model, traces, answers.items, model.weights.fixed)
         )
         problem = Problem.of(design, model.weights, pairs)
-        logistic, mode = problem.with_chosen_prior()
-        theta = problem.weights(mode.point)
-    unseen = unseen_directions(problem)
-    wide = Posterior.of(problem, logistic, mode, answers, unseen, BLIND_SCALE)
-    points = wide.points(count, seed)
-    if wide.blind:
-        modest = Posterior.of(problem, logistic, mode, answers, unseen, WEAK_SCALE)
-        points[::2] = modest.points(len(points[::2]), seed + 1)
+        posterior = Posterior.of(problem, answers)
+        theta = problem.weights(posterior.mode.point)
+    points = posterior.points(count, seed)
+    if posterior.blind.size:
+        modest = np.arange(count) % 4 > 0
+        points[modest] = replace(posterior, blind_scale=WEAK_SCALE).points(int(modest.sum()), seed + 1)
     noise_scale = problem.known_unit / points[:, -1] if problem.scaled else np.ones(count)
     return Ensemble(model, problem.weights(points), noise_scale if len(answers) else None)
 
