@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from dautool.api.formatting import FormatResult, fmt
     from dautool.api.ranking import RankResult, rank
     from dautool.api.results import CheckResult
+    from dautool.api.sensitivity import SensitivityResult, sensitivity
     from dautool.api.simulating import SimulateResult, simulate, simulate_answers
     from dautool.diagnostics import Diagnostic, InputError
 
@@ -33,6 +34,7 @@ _HOMES = {
     "InputError": "diagnostics",
     "ObligationsResult": "api.discovering",
     "RankResult": "api.ranking",
+    "SensitivityResult": "api.sensitivity",
     "SimulateResult": "api.simulating",
     "ask": "api.asking",
     "check": "api.checking",
@@ -43,6 +45,7 @@ _HOMES = {
     "learn": "api.checking",
     "obligations": "api.discovering",
     "rank": "api.ranking",
+    "sensitivity": "api.sensitivity",
     "simulate": "api.simulating",
     "simulate_answers": "api.simulating",
 }
@@ -57,6 +60,7 @@ __all__ = [
     "InputError",
     "ObligationsResult",
     "RankResult",
+    "SensitivityResult",
     "SimulateResult",
     "ask",
     "check",
@@ -67,6 +71,7 @@ __all__ = [
     "learn",
     "obligations",
     "rank",
+    "sensitivity",
     "simulate",
     "simulate_answers",
 ]

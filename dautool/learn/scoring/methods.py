@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from dautool.arrays import Floats
+from dautool.arrays import Floats, Ints
 from dautool.diagnostics import Log, error, listed, unknown_name
 from dautool.learn.contrasts import Pairs
 from dautool.learn.scoring.bradley_terry import MOST_ITEMS_WITH_ERRORS, BradleyTerry, bradley_terry
@@ -92,13 +92,17 @@ def score(method: str, answers: Answers, log: Log | None, seed: int = 0) -> Scor
         small = pairs.items <= MOST_ITEMS_WITH_ERRORS
         return Scores(fit.score, answers, pairs, lambda again, _: bradley_terry(again).score, fit if small else None)
     scorer = _BUILT_IN.get(method) or _plugin(method)
-    # Methods see the items in order of name, so that the order of a file's rows cannot break a tie.
-    position = np.argsort(sorted(range(pairs.items), key=lambda item: answers.items[item].name))
+    position = name_order(answers)
 
     def rescore(again: Pairs, random: np.random.Generator) -> Floats:
         return scorer(response_matrix(again, position), random)[position]
 
     return Scores(rescore(pairs, np.random.default_rng(seed)), answers, pairs, rescore)
+
+
+def name_order(answers: Answers) -> Ints:
+    """Each item's place in order of name. Methods see them so, and then the order of a file's rows breaks no tie."""
+    return np.argsort(sorted(range(len(answers.items)), key=lambda item: answers.items[item].name))
 
 
 def _plugin(method: str) -> Scorer:

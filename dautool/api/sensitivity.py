@@ -1,0 +1,111 @@
+"""`sensitivity`: how far opinion can shift before weights and verdicts do."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Unpack
+
+from dautool.api.analysis import MIN_SUPPORT, Status, analyse
+from dautool.api.options import Number, Options, several, share
+from dautool.api.results import CheckResult
+from dautool.api.stages import load, number_of, weigh
+from dautool.diagnostics import Diagnostic, Log, counted, error, listed
+from dautool.files import StrPath
+from dautool.robustness import questions
+from dautool.robustness.findings import Bounds, Respondents, Reversal, Variation
+from dautool.robustness.people import groups_of
+from dautool.robustness.trials import Study, Trial
+
+TIMEOUT = 120.0
+
+
+@dataclass(frozen=True, eq=False)
+class SensitivityResult:
+    check: CheckResult
+    """The file as it stands. Each change is measured against its verdicts at the learned weights."""
+    variations: tuple[Variation, ...]
+    """Other discounts, the other criteria, and a ten times wider prior."""
+    groups: tuple[Variation, ...] = ()
+    respondents: Respondents | None = None
+    """`None` if the answers do not tell respondents apart."""
+    reversals: tuple[Reversal, ...] = ()
+    bounds: Bounds | None = None
+    """`None` if no weight is learned."""
+
+    @property
+    def status(self) -> Status:
+        return self.check.status
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        return self.check.diagnostics
+
+
+def sensitivity(
+    path: StrPath,
+    *,
+    by: str | None = None,
+    discounts: Sequence[Number] | None = None,
+    formulas: str | Sequence[str] = (),
+    at: str | Sequence[str] = (),
+    min_support: float = MIN_SUPPORT,
+    timeout: float = TIMEOUT,
+    **options: Unpack[Options],
+) -> SensitivityResult:
+    """Check the file, and again after each of many small changes to its answers and its modelling choices.
+
+    `by` is a column of the survey whose values divide it into groups. `discounts` are the values of γ to try, by
+    default those with half and twice the horizon. Groups, respondents and reversals share `timeout` seconds.
+    """
+    log = Log()
+    with log.reporting():
+        if not timeout > 0:
+            raise error("bad-option", "`timeout` must be more than 0")
+        problem = load(path, log, options, several(formulas), several(at))
+        others = _discounts(problem.model.discount, discounts)
+        weighted, fit = weigh(problem, log, options)
+        analysis = analyse(problem, weighted, fit, log, share(min_support, "min-support"))
+        log.raise_errors()
+        study = Study(problem, Trial(weighted, fit), options.get("seed", 0), float("inf"))
+        if by is not None and fit is None:
+            raise error("bad-option", f"`{problem.file}` has no unknown weights, so `by` has no answers to divide")
+        groups = {} if by is None else groups_of(study.answers, by)
+        result = SensitivityResult(CheckResult((), analysis), tuple(questions.variations(study, others)))
+        if fit is not None:
+            bounds = questions.proven_bounds(study)
+            study = replace(study, end=time.monotonic() + timeout)
+            result = replace(
+                result,
+                bounds=bounds,
+                groups=tuple(questions.by_group(study.until(1 / 3), groups)),
+                respondents=questions.respondents(study.until(1 / 2)),
+                reversals=tuple(questions.reversals(study)),
+            )
+            _report_unfinished(result, len(groups), log)
+    return replace(result, check=CheckResult(log.diagnostics, analysis))
+
+
+def _discounts(own: Fraction | None, given: Sequence[Number] | None) -> Sequence[Fraction]:
+    if given is None:
+        return () if own is None else questions.nearby_discounts(own)
+    if own is None and given:
+        raise error("bad-option", "under `accumulate min` there is no discount to change")
+    values = [number_of(value, "--discount") for value in ([given] if isinstance(given, str) else given)]
+    if not all(0 < value < 1 for value in values):
+        raise error("bad-option", "a discount must lie strictly between 0 and 1")
+    return values
+
+
+def _report_unfinished(result: SensitivityResult, groups: int, log: Log) -> None:
+    left = []
+    if untried := groups - len(result.groups):
+        left.append(counted(untried, "group"))
+    if result.respondents is not None and (untried := result.respondents.total - result.respondents.tried):
+        left.append(counted(untried, "respondent"))
+    if specs := [reversal.spec for reversal in result.reversals if not reversal.finished]:
+        left.append(f"some reversals for {listed(specs)}")
+    if left:
+        log.warning("search-cut-short", f"time ran out before trying {' and '.join(left)}", None, "raise `--timeout`")

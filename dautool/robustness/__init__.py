@@ -1,0 +1,1 @@
+"""How far opinion and modelling choices can shift before weights and verdicts do."""

@@ -1,0 +1,161 @@
+"""The questions that a reviewer asks of a learned verdict, each answered by trials or by a bound."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Literal
+
+import numpy as np
+
+from dautool.arrays import Ints
+from dautool.build.specs import Spec
+from dautool.check.draws import draws_for, verdicts_in_draws
+from dautool.learn.contrasts import Pairs
+from dautool.learn.fitting import DIRECT
+from dautool.learn.scoring.counting import response_matrix
+from dautool.learn.scoring.layers import acyclic_tournament
+from dautool.learn.scoring.methods import name_order
+from dautool.learn.two_step import least_squares_of
+from dautool.logic.formula import Op, subformulas
+from dautool.model.automaton import CRITERIA
+from dautool.model.numbers import number_text
+from dautool.robustness.bounds import borda_after_change, borda_after_reversals, layers_after_edit
+from dautool.robustness.findings import Bound, Bounds, Respondents, Reversal, ReversedAnswers, SpecOutcome, Variation
+from dautool.robustness.people import without_each_respondent
+from dautool.robustness.reversal import overturning
+from dautool.robustness.trials import Study, Trial
+from dautool.survey.answers import Answers
+from dautool.survey.merge import subset
+
+PRIOR_WIDENING = 10
+
+
+def nearby_discounts(discount: Fraction) -> tuple[Fraction, Fraction]:
+    """Half and twice the horizon 1/(1 − γ). Where no γ has half the horizon, half of γ."""
+    return max(2 * discount - 1, discount / 2), (1 + discount) / 2
+
+
+def variations(study: Study, discounts: Sequence[Fraction]) -> Iterator[Variation]:
+    """Other discounts, with the weights learned again; the other criteria; and a wider prior."""
+    base, model = study.base, study.problem.model
+    for discount in discounts:
+        trial = study.relearned(model=replace(model, discount=discount))
+        yield _variation(study, "discount", number_text(discount), trial)
+    for criterion in CRITERIA:
+        possible = criterion != "expected" or (model.discount is not None and model.probability is not None)
+        if possible and criterion != base.weighted.criterion:
+            specs = study.problem.specs
+            if criterion in ("worst_case", "expected"):
+                specs = tuple(spec for spec in specs if not _has_condition(spec))
+            yield _variation(
+                study, "criterion", criterion, Trial(replace(base.weighted, criterion=criterion), None), specs
+            )
+    if base.fit is not None and base.fit.method == DIRECT:
+        yield _variation(study, "prior", str(PRIOR_WIDENING), study.relearned(prior_width=PRIOR_WIDENING))
+
+
+def by_group(study: Study, groups: Mapping[str, Ints]) -> Iterator[Variation]:
+    """Each group's own verdicts with their support, until time runs out."""
+    for name, rows in groups.items():
+        if study.expired:
+            return
+        trial = study.relearned(subset(study.answers, rows))
+        found = replace(_variation(study, "group", name, trial), answers=float(study.answers.count[rows].sum()))
+        if trial.fit is not None and trial.fit.draws is not None:
+            draws = trial.fit.draws(draws_for(trial.weighted))
+            passes, fails = verdicts_in_draws(trial.weighted, study.problem.specs, draws)
+            specs = (
+                spec
+                if spec.verdict is None
+                else replace(spec, support=float((passes if spec.verdict else fails)[:, i].mean()))
+                for i, spec in enumerate(found.specs)
+            )
+            found = replace(found, specs=tuple(specs))
+        yield found
+
+
+def respondents(study: Study) -> Respondents | None:
+    """`None` unless some known respondent can be dropped with answers left."""
+    people = np.unique(study.answers.respondent)
+    if len(people) < 2:
+        return None
+    decisive: list[Variation] = []
+    tried, most, low, high = 0, 0, study.base.theta, study.base.theta
+    for names, trial in without_each_respondent(study):
+        found = _variation(study, "respondent", names[0], trial)
+        decisive += [replace(found, value=name) for name in names if found.changed]
+        tried, most = tried + len(names), max(most, found.states_changed)
+        low, high = np.minimum(low, trial.theta), np.maximum(high, trial.theta)
+    ranges = tuple(zip(_names(study), low.tolist(), high.tolist(), strict=True))
+    return Respondents(int((people >= 0).sum()), tried, tuple(decisive), most, ranges)
+
+
+def reversals(study: Study) -> Iterator[Reversal]:
+    """One for each decided spec that depends on the weights. Each gets an equal share of the time that is left."""
+    specs = [spec for spec in study.problem.specs if spec.formula.deontic and study.base.verdict(spec) is not None]
+    for done, spec in enumerate(specs):
+        amounts, finished = overturning(study.until(1 / (len(specs) - done)), spec)
+        rows = [] if amounts is None else [(row, amount) for row, amount in enumerate(amounts.tolist()) if amount]
+        yield Reversal(spec.name, tuple(_reversed(study.answers, *row) for row in rows), finished)
+
+
+def proven_bounds(study: Study) -> Bounds:
+    """The bounds of the two-step methods, whichever method the file is learned by."""
+    model, answers = study.problem.model, study.answers
+    gain, linear = None, False
+    if model.discount is not None:
+        problem = least_squares_of(model, study.problem.survey.compared, answers, model.weights.fixed)
+        gain, linear = problem.gain, not problem.region.inequalities
+    wins = response_matrix(Pairs.of(answers), name_order(answers))
+    sums = np.asarray(wins.sum(axis=1), dtype=float)
+    d_comp, s_comp = layers_after_edit(acyclic_tournament(wins))
+    found = [
+        Bound("borda", "one_answer", borda_after_reversals(sums, 1), None),
+        Bound("borda", "unit_matrix", borda_after_change(sums, 1), None),
+        Bound("d-comp", "one_edge", d_comp, None),
+        Bound("s-comp", "one_edge", s_comp, None),
+    ]
+    # The bound for s-comp is on expected scores, which give the expected weights only if the second step is linear.
+    return Bounds(
+        gain,
+        tuple(
+            replace(bound, weights=gain * bound.scores)
+            if gain is not None and (linear or bound.method != "s-comp")
+            else bound
+            for bound in found
+        ),
+    )
+
+
+def _variation(
+    study: Study,
+    kind: Literal["discount", "criterion", "prior", "group", "respondent"],
+    value: str,
+    trial: Trial,
+    specs: Sequence[Spec] | None = None,
+) -> Variation:
+    outcomes = []
+    for spec in study.problem.specs if specs is None else specs:
+        before = study.base.verdict(spec)
+        after = trial.verdict(spec) if spec.formula.deontic else before
+        outcomes.append(SpecOutcome(spec.name, after, after is not before))
+    weights = tuple(zip(_names(study), trial.theta.tolist(), strict=True)) if trial.fit else ()
+    return Variation(kind, value, tuple(outcomes), int(trial.differs_in(study.base).sum()), None, weights)
+
+
+def _names(study: Study) -> list[str]:
+    return [unknown.name for unknown in study.problem.model.weights.unknowns]
+
+
+def _has_condition(spec: Spec) -> bool:
+    return any(part.op is Op.PERMITTED and part.args[1:] for part in subformulas(spec.formula))
+
+
+def _reversed(answers: Answers, row: int, count: float) -> ReversedAnswers:
+    left, right = answers.items[answers.left[row]].name, answers.items[answers.right[row]].name
+    winner, loser = (left, right) if answers.outcome[row] else (right, left)
+    person, span = answers.respondent[row], answers.span(row)
+    place = (None, None) if span is None else (span.source.name, span.line)
+    return ReversedAnswers(winner, loser, count, answers.respondents[person] if person >= 0 else None, *place)

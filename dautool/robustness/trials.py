@@ -1,0 +1,108 @@
+"""Learning and checking again, after a change to the answers or the model."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from dautool.arrays import Floats, Mask
+from dautool.build.problem import Problem
+from dautool.build.specs import Spec
+from dautool.check.verdicts import located
+from dautool.check.weighted import Weighted
+from dautool.graph.groups import group_min, starts
+from dautool.learn.design import Design, design_of
+from dautool.learn.direct import fit_direct
+from dautool.learn.fit import Fit
+from dautool.learn.fitting import DIRECT
+from dautool.learn.two_step import SOLVER_SECONDS, fit_two_step
+from dautool.model.automaton import Model
+from dautool.survey.answers import Answers
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A model at the weights that one set of answers gives it."""
+
+    weighted: Weighted
+    fit: Fit | None
+
+    @property
+    def theta(self) -> Floats:
+        return np.array(self.fit.estimate if self.fit else (), dtype=float)
+
+    def verdict(self, spec: Spec) -> bool | None:
+        """Whatever its support. `None` if an unsettled tie decides."""
+        with located(spec.statement.written):
+            sure, possible = self.weighted.checker.states(spec.formula)
+        self.weighted.checker.forget_searches()
+        return True if sure[spec.states].all() else None if possible[spec.states].all() else False
+
+    def differs_in(self, other: Trial) -> Mask:
+        """The states whose optimal actions are not the other's."""
+        changed = self.weighted.ranking.optimal != other.weighted.ranking.optimal
+        return self.weighted.model.graph.states_with(changed)
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A file as it stands, from which trials depart. `end` is the reading of `time.monotonic` at which to stop."""
+
+    problem: Problem
+    base: Trial
+    seed: int
+    end: float
+
+    @property
+    def answers(self) -> Answers:
+        assert self.problem.survey.answers is not None
+        return self.problem.survey.answers
+
+    @property
+    def expired(self) -> bool:
+        return time.monotonic() >= self.end
+
+    def until(self, share: float) -> Study:
+        """The same study, with a share of the time that is left."""
+        now = time.monotonic()
+        return replace(self, end=now + share * (self.end - now))
+
+    def relearned(self, answers: Answers | None = None, model: Model | None = None, prior_width: float = 1.0) -> Trial:
+        """What `check` finds for these answers, which have the same items as the file's, or for this model."""
+        model = model or self.problem.model
+        fit = self.base.fit and self._fit(self.base.fit.method, answers or self.answers, model, prior_width)
+        return Trial(
+            replace(self.base.weighted, model=model, weights=model.weights.at(fit.estimate if fit else ())), fit
+        )
+
+    def values(self, theta: Floats) -> Floats:
+        """(items,): what each compared item is worth. Under `min`, one with no weight gets 0."""
+        if self.problem.model.discount is not None:
+            return np.asarray(self._design.matrix @ theta + self._design.constant, dtype=float)
+        paths = [[-1, *trace.prefix, *trace.loop] for trace in self.problem.survey.compared if trace is not None]
+        weights = np.append(self.problem.model.weights.floats_at(theta[None])[0], np.inf)
+        least = group_min(weights[np.concatenate(paths)], starts(np.array([len(path) for path in paths])))
+        return np.where(np.isfinite(least), least, 0)
+
+    @cached_property
+    def _design(self) -> Design:
+        return self._design_of(self.problem.model)
+
+    def _design_of(self, model: Model) -> Design:
+        return design_of(model, self.problem.survey.compared, self.answers.items, model.weights.fixed)
+
+    def _fit(self, method: str, answers: Answers, model: Model, prior_width: float) -> Fit:
+        # An item that has lost all its answers must not be scored, just as if its rows had been deleted from the file.
+        kept, sides = np.unique(np.concatenate([answers.left, answers.right]), return_inverse=True)
+        items = tuple(answers.items[item] for item in kept.tolist())
+        answers = replace(answers, items=items, left=sides[: len(answers)], right=sides[len(answers) :])
+        if method == DIRECT:
+            whole = self._design if model is self.problem.model else self._design_of(model)
+            design = Design(whole.matrix[kept], whole.constant[kept])
+            return fit_direct(design, model.weights, answers, None, self.seed, prior_width)
+        traces = [self.problem.survey.compared[item] for item in kept.tolist()]
+        seconds = min(SOLVER_SECONDS, max(self.end - time.monotonic(), 0))
+        return fit_two_step(model, traces, answers, None, method, self.seed, known=model.weights.fixed, seconds=seconds)
