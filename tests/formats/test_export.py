@@ -141,7 +141,7 @@ def test_nusmv_agrees(tmp_path, seed):
 
 def test_smv_lists_each_choice_and_the_optimal_ones():
     text = "accumulate min\ninitial a\nfinal b\nstate b {next}\na -[x]-> a : 1\na -[x]-> b : 1\na -[y]-> b : 0"
-    smv = dautool.export("m.dau", text=text, format="smv").text
+    smv = dautool.export("m.dau", text=text, format="smv", optimal="best_case").text
     assert "  next_2 := state in {s_b};\n" in smv
     assert "    state = s_a : action in {a_x};\n" in smv
     assert "  state = s_a & action = a_x : next(state) in {s_a, s_b};\n" in smv

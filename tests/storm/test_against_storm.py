@@ -16,7 +16,8 @@ DATA = Path(__file__).parents[3] / "shared" / "data" / "prism"
 
 def storm(model, query, program=None):
     result = stormpy.model_checking(model, stormpy.parse_property(query, program))
-    return [result.get_value(state) for state in range(model.nr_states)]
+    read = result.get_value if "=?" in query else result.get_truth_values_vector().get
+    return [read(state) for state in range(model.nr_states)]
 
 
 def sparse(rows, size):
@@ -166,8 +167,8 @@ def test_real_models(name):
     program = stormpy.parse_prism_program(DATA / name.replace("jani", "prism"))
     program, _ = stormpy.instantiate_constants(program, constants)
     pairs = qualitative(p, q)
-    properties = stormpy.parse_properties(f"P=? [{p[1]} U {q[1]}]", program)
-    options = stormpy.BuilderOptions(properties + stormpy.parse_properties("P=? [F true]", program), build_full=True)
+    properties = stormpy.parse_properties("; ".join(pairs.values()).replace("Pmax", "P"), program)
+    options = stormpy.BuilderOptions(properties, build_full=True)
     model = stormpy.build_model(program, options=options)
     weight = " + ".join(f"{factor} * {reward}" for reward, factor in factors.items())
     text = f'accumulate discounted 0.9\noptimal expected\nimport "{name}" with {constants} : {weight}'
@@ -189,7 +190,7 @@ def test_real_models(name):
                 part = model.reward_models[structure]
                 reward += factor * part.get_state_reward(state) if part.has_state_rewards else 0
                 reward += factor * part.get_state_action_reward(row) if part.has_state_action_rewards else 0
-            rows.append((state, {e.column: e.value() for e in model.transition_matrix.get_row(row)}, reward))
+            rows.append((state, {e.column: e.value for e in model.transition_matrix.get_row(row)}, reward))
     split = sparse([(s, {target: 1}, r) for s, outcomes, r in rows for target in outcomes], model.nr_states)
     ours, position = state_values(result), {state.name: k for k, state in enumerate(result.states)}
     for kind, mdp, aim in (

@@ -1,0 +1,99 @@
+"""Whole processes, from a file to a verdict, beside a stormpy script that reads the same file.
+
+`python -m benchmarks.drn` runs everything; name `random`, `expected`, `grid`, `corridor` or `gathering` to run a part.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import process_seconds, row
+from benchmarks.values_models import Sample, corridor, grid, random_graph
+from dautool.diagnostics import Log
+from dautool.formats.drn_writer import write_drn
+from dautool.formats.writing import Exported
+from dautool.model.automaton import Model
+from dautool.model.weights import Weights
+
+DATA = Path(__file__).parents[2] / "shared" / "data" / "prism"
+TARGETS = {"0.9": 1, "0.99": 0.4}
+SAMPLES = {
+    "random": lambda: random_graph(200_000),
+    "expected": lambda: random_graph(200_000),
+    "grid": lambda: grid(150_000),
+    "corridor": lambda: corridor(200_000),
+}
+GATHERING = "B=1300, GOLD_TO_COLLECT=100, GEM_TO_COLLECT=100"
+
+STORM = """
+import sys, stormpy
+if sys.argv[1].endswith(".drn"):
+    program, model = None, stormpy.build_model_from_drn(sys.argv[1])
+else:
+    program, _ = stormpy.instantiate_constants(stormpy.parse_prism_program(sys.argv[1]), sys.argv[2])
+    model = stormpy.build_model(program)
+for query in sys.argv[3:]:
+    print(stormpy.model_checking(model, stormpy.parse_property(query, program)).get_value(0))
+"""
+
+
+def write(sample: Sample, path: Path, split: bool) -> None:
+    graph = sample.graph
+    action = np.arange(graph.choices) - graph.choice_start[graph.choice_state]
+    labels = {"p": np.arange(graph.states) % 7 == 6}
+    model = Model(
+        graph, [""] * graph.states, [f"a{k}" for k in range(action.max() + 1)], action, Weights.known(sample.weights),
+        Fraction(1, 2), np.zeros(1, np.intp), np.zeros(graph.states, bool), labels, sample.probability,
+    )  # fmt: skip
+    exported = Exported(model, sample.weights, "dominance", lambda: np.zeros(graph.choices, bool), labels, split)
+    path.write_text("".join(write_drn(exported, Log())).replace("// \n", ""))
+
+
+def from_drn(name: str, folder: Path) -> None:
+    """Storm gets `low` and `high` from a file in which every outcome is a choice; `expected` keeps the probabilities."""
+    drn, dau, expected = folder / "model.drn", folder / "model.dau", name == "expected"
+    write(SAMPLES[name](), drn, split=not expected)
+    for discount, target in TARGETS.items():
+        criterion = "expected" if expected else "dominance"
+        spec = "query q: O[robot cstit: F p]"
+        dau.write_text(f'accumulate discounted {discount}\noptimal {criterion}\nimport "model.drn" : reward\n{spec}\n')
+        queries = [f"R{aim}=? [Cdiscount={discount}]" for aim in ("max", "min")[: 2 - expected]]
+        ours = process_seconds([sys.executable, "-m", "dautool", "check", str(dau), "--summary", "--json"], 1)
+        theirs = process_seconds([sys.executable, "-c", STORM, str(drn), "", *queries], 1)
+        measured = f"{ours:.1f} s, Storm {theirs:.1f} s: {ours / theirs:.2f}"
+        row(f"DRN, {name}, γ = {discount}", measured, f"at most {target}", ours <= target * theirs)
+
+
+def time_and_memory(command: list[str]) -> str:
+    """CPU time with that of its children, and the peak memory of the largest of these processes."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert os.waitstatus_to_exitcode(status) == 0
+    return f"{usage.ru_utime + usage.ru_stime:.0f} s and {usage.ru_maxrss / 2**20:.1f} GB"
+
+
+def gathering(folder: Path) -> None:
+    source, dau = DATA / "resource-gathering.pm", folder / "gathering.dau"
+    if not source.exists():
+        print(f"skipped: {source} is not there")
+        return
+    dau.write_text(
+        f'accumulate discounted 0.9\noptimal expected\nimport "{source.as_posix()}" with {GATHERING} : rew_gold\n'
+        "require fetches: O[robot sstit: F gold]\n"
+    )
+    ours = time_and_memory([sys.executable, "-m", "dautool", "check", str(dau), "--summary"])
+    theirs = time_and_memory(
+        [sys.executable, "-c", STORM, str(source), GATHERING, 'R{"rew_gold"}max=? [Cdiscount=0.9]']
+    )
+    row("resource gathering, 958,894 states", f"{ours}, Storm {theirs}", "an obligation is checked", True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in sys.argv[1:] or [*SAMPLES, "gathering"]:
+            gathering(Path(scratch)) if part == "gathering" else from_drn(part, Path(scratch))
