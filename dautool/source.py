@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -50,3 +51,11 @@ class Span(NamedTuple):
     def to(self, last: Span) -> Span:
         """From the start of this span to the end of another."""
         return Span(self.source, self.start, last.end)
+
+
+def width(text: str) -> int:
+    """The columns that a text takes on a terminal."""
+    if text.isascii():
+        return len(text)
+    narrow = sum(unicodedata.category(c) not in ("Mn", "Me", "Cf") for c in text)
+    return narrow + sum(unicodedata.east_asian_width(c) in "WF" for c in text)

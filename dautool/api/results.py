@@ -196,7 +196,7 @@ def _spec_result(verdict: Verdict, analysis: Analysis) -> SpecResult:
         spec.name,
         spec.kind,
         spec.text,
-        spec.span.line if spec.span.source is analysis.problem.document.source else None,
+        spec.span.line if spec.span.source.name == analysis.problem.file else None,
         reported,
         verdict.support,
         verdict.vacuous and reported is not None,

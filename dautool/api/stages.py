@@ -9,6 +9,7 @@ from fractions import Fraction
 
 from dautool import limits
 from dautool.api.options import Number, Options, check_keywords
+from dautool.build.about import with_its_model
 from dautool.build.header import criterion_named
 from dautool.build.problem import Problem, Settings, build
 from dautool.build.scope import Scope
@@ -42,6 +43,7 @@ def load_document(
 ) -> Problem:
     """Like `build`, this logs faults and goes on, as far as there is a model."""
     check_keywords(options)
+    document = with_its_model(document, log)
     states = tuple(Name(name_of(quoted(name)), _whole(name, "<--at>")) for name in at)
     if states and not formulas:
         statements = (

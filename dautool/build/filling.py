@@ -20,6 +20,8 @@ from dautool.syntax.words import quoted
 
 def filled_in(problem: Problem, estimate: Sequence[Fraction], output: StrPath) -> str:
     """The text for the path `output`. It keeps comments and layout, and checks as the problem did at the estimate."""
+    if problem.file != problem.document.source.name:
+        raise error("bad-about", f"`{problem.file}` has no weights to fill in; use `{problem.document.source.name}`")
     if Path(output).resolve() == Path(problem.file).resolve():
         raise error("unwritable-file", f"writing to `{output}` would replace the model that is being learned")
     text, pieces, done = problem.document.source.text, [], 0
@@ -47,7 +49,7 @@ def _edits(problem: Problem, estimate: Sequence[Fraction], output: StrPath) -> I
             case st.Prefer() | st.Traces() | st.Comparisons():  # so that the file can do without its survey
                 yield statement.span, "# " + statement.span.text.replace("\n", "\n# ")
             case st.Import() | st.Observations():
-                yield statement.path.span, quoted(_seen_from(output, beside(statement.path)))
+                yield statement.path.span, quoted(seen_from(output, beside(statement.path)))
                 for binding in statement.constants if isinstance(statement, st.Import) else ():
                     yield binding.value.span, values.get(binding.name.text, binding.value.span.text)
 
@@ -57,7 +59,8 @@ def _is_whole_weight(mark: Span) -> bool:
     return mark.source.text[max(0, mark.start - 80) : mark.start].rstrip().endswith(":")
 
 
-def _seen_from(output: StrPath, path: str) -> str:
+def seen_from(output: StrPath, path: str) -> str:
+    """A path as a file at `output` has to name it."""
     target = Path(path).resolve()
     with suppress(ValueError):  # on another drive, there is no relative path
         target = Path(os.path.relpath(target, Path(output).resolve().parent))

@@ -24,6 +24,7 @@ from dautool.build.traces import state_named
 from dautool.diagnostics import Log, closest, counted, error, unknown_name
 from dautool.graph.groups import marked
 from dautool.model.automaton import Criterion, Model
+from dautool.source import Source, Span
 from dautool.syntax import statements as st
 from dautool.syntax.expressions import Expr, Name
 from dautool.syntax.plain import PlainTransitions
@@ -62,7 +63,12 @@ class Problem:
 
     @property
     def file(self) -> str:
-        return self.document.source.name
+        """The file that was asked for. If it is `about` another, `document.source` is that one."""
+        return next((s.span.source for s in self.document.all(st.About)), self.document.source).name
+
+    def state(self, name: str) -> int:
+        """The number of a state that the caller names."""
+        return state_named(Name(name, Span(Source("<--at>", name), 0, len(name))), self.space, self.scope)
 
     @property
     def maximised(self) -> str | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -37,17 +37,22 @@ def supports(weighted: Weighted, verdicts: Sequence[Verdict], thetas: Floats) ->
 def verdicts_in_draws(weighted: Weighted, specs: Sequence[Spec], thetas: Floats) -> tuple[Mask, Mask]:
     """(draws, specs) twice: where each spec holds in the states that it names, and where it fails in one."""
     passes, fails = np.zeros((2, len(thetas), len(specs)), dtype=bool)
-    batch = max(1, _BATCH_EDGES // weighted.model.graph.edges)
-    with progress("checking posterior draws", "draws", len(thetas)) as advance:
-        for first in range(0, len(thetas) if specs else 0, batch):
-            draws = Draws(weighted, thetas[first : first + batch])
-            for i, spec in enumerate(specs):
-                with located(spec.statement.written):
-                    sure, possible = draws.states(spec.formula)
-                passes[first : first + batch, i] = sure[:, spec.states].all(axis=1)
-                fails[first : first + batch, i] = ~possible[:, spec.states].all(axis=1)
-            advance(len(draws.optimal))
+    for rows, draws in batches(weighted, thetas) if specs else ():
+        for i, spec in enumerate(specs):
+            with located(spec.statement.written):
+                sure, possible = draws.states(spec.formula)
+            passes[rows, i], fails[rows, i] = sure[:, spec.states].all(axis=1), ~possible[:, spec.states].all(axis=1)
     return passes, fails
+
+
+def batches(weighted: Weighted, thetas: Floats) -> Iterator[tuple[slice, Draws]]:
+    """The rows of `thetas`, as many at a time as fit in memory."""
+    size = max(1, _BATCH_EDGES // weighted.model.graph.edges)
+    with progress("checking posterior draws", "draws", len(thetas)) as advance:
+        for first in range(0, len(thetas), size):
+            rows = slice(first, first + size)
+            yield rows, Draws(weighted, thetas[rows])
+            advance(len(thetas[rows]))
 
 
 class Draws:

@@ -33,6 +33,9 @@ class Weighted:
 
     @cached_property
     def checker(self) -> Checker:
+        return self.new_checker()
+
+    def new_checker(self) -> Checker:
         return Checker(self.model.graph, self.model.probability, _optimal(self.ranking), self._rerank, self.precision)
 
     @cached_property

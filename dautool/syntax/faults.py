@@ -12,6 +12,7 @@ from dautool.source import Span
 from dautool.syntax.words import RESERVED
 
 FORMS = {
+    "about": 'about "model.dau"',
     "accumulate": "accumulate discounted 0.9",
     "agent": "agent NAME",
     "assume": "assume harm <= 10 * delay",

@@ -297,6 +297,9 @@ class _Reader:
         everywhere = parts[2].value == "everywhere"
         return st.Spec(parts.span, kind, name, parts.get("names", ()), everywhere, formula.value, formula.span)
 
+    def about(self, parts: Parts) -> st.Statement:
+        return st.About(parts.span, *parts.values)
+
     def partner(self, parts: Parts) -> st.Statement:
         return st.Partner(parts.span, parts[1].value, parts.after("softmax"))
 

@@ -208,6 +208,13 @@ class Spec(Statement):
 
 
 @dataclass(frozen=True, slots=True)
+class About(Statement):
+    """The file holds only specs and defines, about the model in another file."""
+
+    path: Name
+
+
+@dataclass(frozen=True, slots=True)
 class Partner(Statement):
     name: Name
     softmax: Expr | None

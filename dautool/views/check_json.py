@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Literal, NotRequired, TypedDict
 
+from dautool.api.analysis import Analysis
 from dautool.api.results import CheckResult, Execution, SpecResult, Step
 from dautool.check.weighted import Weighted
 from dautool.views.learning import LearningJson, learning_json
@@ -62,36 +63,43 @@ class SpecJson(TypedDict):
     support: NotRequired[float | None]
 
 
-class CheckJson(TypedDict):
+class AnalysisJson(TypedDict):
     file: str
     model: ModelJson
     criterion: CriterionJson
     maximised: NotRequired[str]
     learning: NotRequired[LearningJson]
+
+
+class CheckJson(AnalysisJson):
     states: NotRequired[list[StateJson]]
     specs: list[SpecJson]
 
 
 def check_json(result: CheckResult, summary: bool = False) -> CheckJson:
     """A `summary` leaves out whatever lists states."""
-    size, analysis = result.model, result.analysis
-    weighted, fit = analysis.weighted, analysis.fit
-    document: CheckJson = {
-        "file": result.file,
-        "model": {"states": size.states, "choices": size.choices, "transitions": size.transitions},
+    specs = [spec_json(spec, summary, result.analysis.fit is not None) for spec in result.specs]
+    document: CheckJson = {**analysis_json(result.analysis), "specs": specs}
+    if not summary:
+        document["states"] = states_json(result.analysis.weighted)
+    return document
+
+
+def analysis_json(analysis: Analysis) -> AnalysisJson:
+    weighted, graph = analysis.weighted, analysis.weighted.model.graph
+    document: AnalysisJson = {
+        "file": analysis.problem.file,
+        "model": {"states": graph.states, "choices": graph.choices, "transitions": graph.edges},
         "criterion": {
-            "name": result.criterion,
+            "name": weighted.criterion,
             "states_with_choice": int(weighted.choosing.sum()),
             "states_ruling_out": int(weighted.deciding.sum()),
         },
-        "specs": [spec_json(spec, summary, fit is not None) for spec in result.specs],
     }
     if (maximised := analysis.problem.maximised) is not None:
         document["maximised"] = maximised
-    if fit is not None:
-        document["learning"] = learning_json(fit)
-    if not summary:
-        document["states"] = states_json(weighted)
+    if analysis.fit is not None:
+        document["learning"] = learning_json(analysis.fit)
     return document
 
 

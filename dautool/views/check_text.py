@@ -32,7 +32,7 @@ def check_text(result: CheckResult, style: Style, *, summary: bool = False, deta
         blocks.append(learning_text(analysis.fit, detail))
     if not summary:
         blocks.append(_states(analysis))
-    blocks += [_spec(s, v, analysis, style) for s, v in zip(result.specs, analysis.verdicts, strict=True)]
+    blocks += [spec_text(s, v, analysis, style) for s, v in zip(result.specs, analysis.verdicts, strict=True)]
     blocks.append(_tally(result))
     return [line for block in blocks if block for line in ("", *block)][1:]
 
@@ -62,7 +62,7 @@ def _states(analysis: Analysis) -> list[str]:
         actions = state.actions
         if len(actions) > _MOST_ACTIONS:
             actions = tuple(sorted(actions, key=lambda action: (not action.optimal, -action.high))[:_MOST_ACTIONS])
-        digits = _digits(actions)
+        digits = digits_for(actions)
         for i, action in enumerate(actions):
             mark = "too close to call" if action.unsettled else "optimal" * action.optimal
             value = [] if action.value is None else [value_text(action.value, digits)]
@@ -91,14 +91,14 @@ def value_text(value: float, digits: int = 4) -> str:
     return f"{float(f'{value + 0.0:.{digits}g}'):.12g}"
 
 
-def _digits(actions: Sequence[ActionResult]) -> int:
+def digits_for(actions: Sequence[ActionResult]) -> int:
     """Enough significant digits to show that the values of one state differ, as far as they are known to."""
     values = [x for action in actions for x in (action.low, action.high, action.value) if x is not None]
     distinct = len({value_text(value, 9) for value in values})
     return next(digits for digits in range(4, 10) if len({value_text(x, digits) for x in values}) == distinct)
 
 
-def _spec(spec: SpecResult, verdict: Verdict, analysis: Analysis, style: Style) -> list[str]:
+def spec_text(spec: SpecResult, verdict: Verdict, analysis: Analysis, style: Style) -> list[str]:
     names, named = analysis.weighted.model.state_names, verdict.spec.states
     word, tone = _word(spec)
     relevant = named if verdict.value else named[verdict.unsettled[named]]
@@ -112,12 +112,17 @@ def _spec(spec: SpecResult, verdict: Verdict, analysis: Analysis, style: Style) 
         leaning = f"it {'holds' if verdict.value else 'fails'} at the learned weights, with too little support"
         line += f": {'a comparison is too close to call' if verdict.value is None else leaning}"
     line += ", vacuously: the agent's choice makes no difference" * spec.vacuous
-    line += "" if spec.support is None else f" (support {math.floor(spec.support * 1000) / 1000:g})"
+    line += "" if spec.support is None else f" ({support_text(spec.support)})"
     lines = [f"{spec.kind} {style.paint(spec.name, 'bold')}: {spec.formula}", line]
     lines.append(f"  true in {extent(verdict.holds, names)}")
     if spec.evidence is not None and verdict.evidence is not None:
         lines += (f"  {line}" for line in evidence_text(spec.evidence, bool(spec.verdict), verdict.evidence.obligation))
     return lines
+
+
+def support_text(support: float) -> str:
+    """Rounded down, so that it never seems to reach a threshold that it misses."""
+    return f"support {math.floor(support * 1000 + 1e-9) / 1000:g}"
 
 
 def _word(spec: SpecResult) -> tuple[str, Tone]:

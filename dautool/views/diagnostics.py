@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TypedDict
 
 from dautool.diagnostics import Diagnostic, Severity
-from dautool.source import Span
-from dautool.views.style import Style, Tone, width
+from dautool.source import Span, width
+from dautool.views.style import Style, Tone
 
 _TONES: dict[Severity, Tone] = {"error": "red", "warning": "yellow", "note": "blue"}
 _CONTEXT = 70

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TextIO
+
+from dautool.source import width
 
 Tone = Literal["bold", "dim", "red", "green", "yellow", "blue"]
 
@@ -32,14 +33,6 @@ class Style:
     def finish(self, text: str) -> str:
         parts = _PAINT.split(text) if self.colour else [text]
         return "".join(f"\x1b[{part}m" if i % 2 else _CONTROL.sub("\ufffd", part) for i, part in enumerate(parts))
-
-
-def width(text: str) -> int:
-    """The columns that a text takes on a terminal."""
-    if text.isascii():
-        return len(text)
-    narrow = sum(unicodedata.category(c) not in ("Mn", "Me", "Cf") for c in text)
-    return narrow + sum(unicodedata.east_asian_width(c) in "WF" for c in text)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

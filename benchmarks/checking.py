@@ -1,0 +1,81 @@
+"""Start-up, growth with the model's size, the fast path of the parser, and the cost of `obligations`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import dautool
+from benchmarks.timing import cpu_seconds, process_seconds, row
+from dautool.diagnostics import Log
+from dautool.files import source_of
+from dautool.syntax.grammar import statement_parser
+from dautool.syntax.parser import parse
+
+DAUTOOL = [sys.executable, "-m", "dautool"]
+SPECS = """require r: O[robot cstit: X (l0 | !l1)]
+query always: O[robot sstit: G (l0 -> F l1)]
+query fair: G F l0 -> G F l1
+query nested: P[robot cstit: (X l0) U (l1 & X X l0)]
+"""
+
+
+def model(transitions: int, chain: bool, labels: int = 2, criterion: str = "best_case") -> str:
+    """A chain has two actions a state. A random graph has three, with two outcomes each."""
+    random, width = np.random.default_rng(0), 2 if chain else 6
+    states = transitions // width
+    source = np.repeat(np.arange(states), width)
+    slot = np.tile(np.arange(width), states)
+    target = np.clip(source + 2 * slot - 1, 0, states - 1) if chain else random.integers(states, size=len(source))
+    action = slot if chain else slot // 2
+    weight = random.integers(-999, 1000, size=len(source)) / 100
+    lines = ["accumulate discounted 0.9", f"optimal {criterion}", "initial s0"]
+    for state, marks in enumerate(random.random((states, labels)) < 0.3):
+        lines += [f"state s{state} {{{', '.join(f'l{k}' for k in np.flatnonzero(marks))}}}"] * bool(marks.any())
+    lines += [f"s{s} -[a{a}]-> s{t} : {w}" for s, a, t, w in zip(source, action, target, weight, strict=True)]
+    return "\n".join(lines) + "\n" + SPECS
+
+
+def start_up() -> None:
+    ours = process_seconds([*DAUTOOL, "check", "examples/crossing.dau"], 5)
+    peer = process_seconds([sys.executable, "-c", "import scipy.sparse.csgraph"], 5)
+    work = "a small `check`, against importing scipy.sparse.csgraph"
+    row(work, f"{ours:.2f} s / {peer:.2f} s = {ours / peer:.2f}×", "at most 2×", ours <= 2 * peer)
+    ours = process_seconds([*DAUTOOL, "check", "examples/care.dau"], 5)
+    row("the same with a survey to learn from", f"{ours:.2f} s = {ours / peer:.2f}×", "at most 2×", ours <= 2 * peer)
+
+
+def growth() -> None:
+    for chain in (True, False):
+        texts = [model(size, chain) for size in (10_000, 100_000)]
+        small, large = (cpu_seconds(lambda text=text: dautool.check("m.dau", text=text).specs) for text in texts)
+        work = f"100,000 transitions against 10,000, {'chain' if chain else 'random graph'}"
+        row(work, f"{large:.2f} s / {small:.3f} s = {large / small:.1f}×", "at most 15×", large <= 15 * small)
+
+
+def reading() -> None:
+    lines = [line for line in model(1_000_002, chain=False).splitlines() if "]->" in line][:1_000_000]
+    source, parser = source_of("\n".join(lines), "m.dau"), statement_parser()
+    ours = cpu_seconds(lambda: parse(source, Log()), 2)
+    peer = 50 * cpu_seconds(lambda: [parser.parse(line) and None for line in lines[:20_000]], 2)
+    work = "reading a million plain lines, against lark (timed on 20,000)"
+    row(work, f"{ours:.1f} s against {peer:.0f} s: {peer / ours:.0f}× faster", "10× faster", peer >= 10 * ours)
+
+
+def discovery() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for chain, criterion in ((True, "best_case"), (False, "worst_case")):
+            path = Path(folder, "m.dau")
+            path.write_text(model(20_000 if chain else 60_000, chain, 10, criterion))
+            check, found = (
+                process_seconds([*DAUTOOL, job, str(path), "--json"], 1) for job in ("check", "obligations")
+            )
+            work = f"`obligations` against `check`, 10,000 states, 10 labels, {'chain' if chain else 'random graph'}"
+            row(work, f"{found:.1f} s / {check:.2f} s = {found / check:.1f}×", "at most 30×", found <= 30 * check)
+
+
+if __name__ == "__main__":
+    for benchmark in (start_up, growth, reading, discovery):
+        if benchmark.__name__ in sys.argv or not sys.argv[1:]:
+            benchmark()

@@ -1,0 +1,153 @@
+"""`obligations`"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from dautool.api.analysis import MIN_SUPPORT, Analysis, advise_on_criterion
+from dautool.api.options import Options, several, share
+from dautool.api.stages import load, weigh
+from dautool.arrays import Floats, Ints
+from dautool.build.filling import seen_from
+from dautool.build.problem import Problem
+from dautool.check.draws import draws_for
+from dautool.diagnostics import Diagnostic, Log, counted, error
+from dautool.discovery.search import Found, discover, with_support
+from dautool.discovery.vocabulary import vocabulary_of
+from dautool.files import StrPath, write_text
+from dautool.graph.groups import starts
+from dautool.source import Source, Span
+from dautool.syntax import statements as st
+from dautool.syntax.parser import parse_formula
+from dautool.syntax.prose import sentence
+from dautool.syntax.words import quoted, spelled
+
+
+@dataclass(frozen=True)
+class Obligation:
+    formula: str
+    """As `check` accepts it."""
+    sentence: str
+    support: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class ObligationsResult:
+    diagnostics: tuple[Diagnostic, ...]
+    analysis: Analysis = field(repr=False)
+    """For dautool's own views, like the next two. They are not part of the public API."""
+    found: tuple[Found, ...] = field(repr=False)
+    worded: tuple[Obligation, ...] = field(repr=False)
+
+    @property
+    def file(self) -> str:
+        return self.analysis.problem.file
+
+    @cached_property
+    def groups(self) -> tuple[tuple[str, ...], ...]:
+        """The states that have obligations, gathered by having the same ones."""
+        names = self.analysis.weighted.model.state_names
+        return tuple(tuple(names[state] for state in group) for group in self.numbered_groups)
+
+    def of(self, state: str) -> tuple[Obligation, ...]:
+        """The obligations of a state. Raises `KeyError` if there is no such state."""
+        if (number := self.analysis.problem.space.find(state)) is None:
+            raise KeyError(state)
+        return self.of_number(number)
+
+    def of_number(self, state: int) -> tuple[Obligation, ...]:
+        start, which, support = self._by_state
+        rows = slice(start[state], start[state + 1])
+        plain = map(self.worded.__getitem__, which[rows].tolist())
+        if support is None:
+            return tuple(plain)
+        return tuple(Obligation(o.formula, o.sentence, s) for o, s in zip(plain, support[rows].tolist(), strict=True))
+
+    @cached_property
+    def numbered_groups(self) -> list[list[int]]:
+        start, which, _ = self._by_state
+        groups: dict[bytes, list[int]] = {}
+        for state in np.flatnonzero(np.diff(start)).tolist():
+            groups.setdefault(which[start[state] : start[state + 1]].tobytes(), []).append(state)
+        return list(groups.values())
+
+    @cached_property
+    def _by_state(self) -> tuple[Ints, Ints, Floats | None]:
+        """Offsets by state into two columns: an index into `found`, and its support there."""
+        states = np.concatenate([np.zeros(0, dtype=np.intp), *(one.states for one in self.found)])
+        order = np.argsort(states, kind="stable")
+        which = np.repeat(np.arange(len(self.found)), [len(one.states) for one in self.found])[order]
+        supports = [one.support for one in self.found if one.support is not None]
+        start = starts(np.bincount(states, minlength=self.analysis.weighted.model.graph.states))
+        return start, which, np.concatenate(supports)[order] if supports else None
+
+
+def obligations(
+    path: StrPath,
+    *,
+    over: str | Sequence[str] = (),
+    output: StrPath | None = None,
+    min_support: float = MIN_SUPPORT,
+    **options: Unpack[Options],
+) -> ObligationsResult:
+    """Discover what the agent ought to do in each state, and could fail to.
+
+    `over` gives the conditions to search over, in place of the labels and defines. `output` gets the obligations
+    that have at least `min_support` as `require` lines, in a file that `check` passes with the same options.
+    """
+    log = Log()
+    with log.reporting():
+        problem = load(path, log, options)
+        analysis = Analysis(problem, *weigh(problem, log, options), (), share(min_support, "min-support"))
+        advise_on_criterion(problem, analysis.weighted, log)
+        result = discovered(analysis, several(over))
+        if output is not None:
+            write_text(output, "".join(f"{line}\n" for line in _pins(result, output, log)))
+    return ObligationsResult(log.diagnostics, analysis, result.found, result.worded)
+
+
+def discovered(analysis: Analysis, over: Sequence[str] = ()) -> ObligationsResult:
+    problem, weighted, fit = analysis.problem, analysis.weighted, analysis.fit
+    found = discover(weighted, vocabulary_of(problem, weighted.checker, over))
+    if fit is not None and fit.draws is not None:
+        found = with_support(found, weighted, fit.draws(draws_for(weighted)))
+    agent = spelled(_agent(problem))
+    texts = [f"O[{agent} {one.mode}: {one.body}]" for one in found]
+    parsed = (parse_formula(Span(Source("", text), 0, len(text)), Log()).formula for text in texts)
+    worded = (Obligation(text, sentence(expr, problem.descriptions)) for text, expr in zip(texts, parsed, strict=True))
+    return ObligationsResult((), analysis, tuple(found), tuple(worded))
+
+
+def _agent(problem: Problem) -> str:
+    named = (problem.scope.agents_in(spec.statement.formula) for spec in problem.specs)
+    return problem.header.agent or min(next(filter(None, named), ["agent"]))
+
+
+def _pins(result: ObligationsResult, output: StrPath, log: Log) -> Iterator[str]:
+    """States share a line only if every draw agrees on them, so each line has the support of its own states."""
+    analysis, names = result.analysis, result.analysis.weighted.model.state_names
+    model_file = analysis.problem.document.source.name
+    if Path(output).resolve() == Path(model_file).resolve():
+        raise error("unwritable-file", f"writing to `{output}` would replace the model")
+    taken = {spec.name.text for spec in analysis.problem.document.all(st.Spec)}
+    free = (name for k in count(1) if (name := f"pinned_{k}") not in taken)
+    yield "# Written by `dautool obligations`. Check it with the same options."
+    yield f"about {quoted(seen_from(output, model_file))}"
+    weak = 0
+    for one, worded in zip(result.found, result.worded, strict=True):
+        support = np.ones(len(one.states)) if one.support is None else one.support
+        lines = [one.states[support == 1], *one.states[(support < 1) & (support >= analysis.min_support), None]]
+        weak += int((support < analysis.min_support).sum())
+        yield from ["", f"# {worded.sentence}"] if any(map(len, lines)) else []
+        for states in filter(len, lines):
+            yield f"require {next(free)} at {', '.join(spelled(names[q]) for q in states.tolist())}: {worded.formula}"
+    if weak:
+        message = f"left {counted(weak, 'obligation')} with support below {analysis.min_support:g} out of `{output}`"
+        log.note("low-support", message, None, "collect more answers, or lower `--min-support`")

@@ -1,0 +1,37 @@
+"""`dautool obligations`"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from functools import partial
+
+from dautool.api.discovering import obligations
+from dautool.cli import arguments as shared
+from dautool.cli.outcome import Outcome
+from dautool.views.obligations import obligations_json, obligations_text
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE")
+    add("-o", "--output", metavar="OUT.dau", help="write the obligations as `require` lines")
+    add("--over", action="append", default=[], metavar="CONDITION", help="search over this, not all labels and defines")
+    add("--at", action="append", default=[], metavar="STATE", help="print only this state's obligations, in full")
+    add("--all", action="store_true", help="print every group of states, and every obligation")
+    shared.add_model_options(parser)
+    shared.add_min_support(parser)
+    shared.add_summary(parser)
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
+    result = obligations(
+        arguments.file,
+        over=arguments.over,
+        output=arguments.output,
+        min_support=arguments.min_support,
+        **shared.model_options(arguments),
+    )
+    asked = [result.analysis.problem.state(name) for name in arguments.at]
+    text = partial(obligations_text, result, asked=asked, everything=arguments.all)
+    yield Outcome("ok", result.diagnostics, partial(obligations_json, result, arguments.summary), text)

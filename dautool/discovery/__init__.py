@@ -1,0 +1,1 @@
+"""Finds the obligations of each state, with no formula given."""

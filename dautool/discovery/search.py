@@ -1,0 +1,114 @@
+"""Checks every pattern in every state, and keeps the strongest obligations that the agent could break."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dautool.arrays import Floats, Ints, Mask
+from dautool.check.draws import batches
+from dautool.check.weighted import Weighted
+from dautool.diagnostics import error
+from dautool.discovery.patterns import SHAPES, Pattern, patterns_for, stronger
+from dautool.discovery.vocabulary import Vocabulary
+from dautool.graph.groups import group_max, group_min
+from dautool.logic import formula as core
+from dautool.logic.formula import Formula, Level
+from dautool.progress import progress
+from dautool.syntax.words import spelled
+
+_MOST_WORK = 10**10
+_Bits = NDArray[np.uint8]
+"""A set of states, eight to a byte, since there are thousands of them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """`O[α mode: body]`, and the states in which it is listed."""
+
+    mode: str
+    body: str
+    formula: Formula
+    states: Ints
+    support: Floats | None = None
+    """In each of those states, if the weights were learned."""
+
+
+def discover(weighted: Weighted, words: Vocabulary) -> list[Found]:
+    """What is undecided is left out. The order is from the plainest to the most involved."""
+    return [*_about_actions(weighted), *_about_states(weighted, words)]
+
+
+def with_support(found: Sequence[Found], weighted: Weighted, thetas: Floats) -> list[Found]:
+    counts = [np.zeros(len(one.states)) for one in found]
+    for _, draws in batches(weighted, thetas) if found else ():
+        for one, count in zip(found, counts, strict=True):
+            count += draws.states(one.formula).sure[:, one.states].sum(axis=0)
+    return [replace(one, support=count / len(thetas)) for one, count in zip(found, counts, strict=True)]
+
+
+def _about_actions(weighted: Weighted) -> Iterator[Found]:
+    """The one optimal action of a state; or, where several are optimal, each of the others as a prohibition."""
+    model, graph, optimal = weighted.model, weighted.model.graph, weighted.ranking.optimal
+    number: dict[str, int] = {}  # imported choices that share a label count as one action
+    labels = zip(model.action_labels or model.action_names, model.action_names, strict=True)
+    action = np.array([number.setdefault(label or name, len(number)) for label, name in labels])[model.action]
+    least = group_min(np.where(optimal, action, len(number)), graph.choice_start)
+    single = (least == group_max(np.where(optimal, action, -1), graph.choice_start))[graph.choice_state]
+    varied = (group_min(action, graph.choice_start) < group_max(action, graph.choice_start))[graph.choice_state]
+    key = graph.choice_state * len(number) + action
+    duties, bans = optimal & single & varied, ~single & ~np.isin(key, key[optimal])
+    names = list(number)
+    for sign, choices in (("", np.flatnonzero(duties)), ("!", np.flatnonzero(bans))):
+        choices = choices[np.argsort(action[choices], kind="stable")]
+        for part in np.split(choices, np.flatnonzero(np.diff(action[choices])) + 1) if len(choices) else ():
+            name = names[action[part[0]]]
+            does = core.atom(name, action == action[part[0]], Level.CHOICE)
+            states = np.unique(graph.choice_state[part])
+            yield Found("cstit", f"{sign}does({spelled(name)})", core.ought(~does if sign else does), states)
+
+
+def _about_states(weighted: Weighted, words: Vocabulary) -> Iterator[Found]:
+    size, literals = weighted.model.graph.states, len(words.texts)
+    if 3 * literals**2 * weighted.model.graph.edges > _MOST_WORK:
+        message = f"searching over {literals // 2} conditions on a model of this size would take too long"
+        raise error("search-too-large", message, None, "choose fewer with `--over NAME`")
+    if not weighted.deciding.any():
+        return
+    holding = _holding(weighted, words)
+    now = [np.packbits(holds) for holds in words.holds]
+    order = sorted(holding, key=lambda p: (list(SHAPES).index(p.shape), p.goal % 2, p.other % 2, p.goal, p.other))
+    listed = {}
+    for pattern in order:
+        keep = holding[pattern].copy()
+        keep[1] &= ~keep[0]
+        for other, literal in stronger(pattern, words):
+            if other in holding:
+                keep &= ~(holding[other] if literal is None else holding[other] & now[literal])
+        listed[pattern] = keep
+    for row, (mode, ought) in enumerate((("cstit", core.ought), ("sstit", core.strategically_ought))):
+        for pattern in order:
+            if listed[pattern][row].any():
+                states = np.flatnonzero(np.unpackbits(listed[pattern][row], count=size))
+                yield Found(mode, pattern.text(words), ought(pattern.formula(words)), states)
+
+
+def _holding(weighted: Weighted, words: Vocabulary) -> dict[Pattern, _Bits]:
+    """For each pattern, two sets: where the agent could break it and yet ought to see to it, by cstit and by sstit."""
+    holding = {}
+    with progress("searching for obligations", "conditions", len(words.texts)) as advance:
+        for goal in range(len(words.texts)):
+            checker = weighted.new_checker()  # patterns with one goal share their work; then its memory is freed
+            for pattern in patterns_for(goal, words):
+                body = pattern.formula(words)
+                strategic: Mask = checker.bounds(core.strategically_ought(body)).sure
+                if strategic.any() and (strategic := strategic & checker.bounds(core.exists(~body)).sure).any():
+                    holding[pattern] = np.packbits(
+                        [strategic & checker.bounds(core.ought(body)).sure, strategic], axis=1
+                    )
+            checker.forget_searches()
+            advance(1)
+    return holding

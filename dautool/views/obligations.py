@@ -1,0 +1,98 @@
+"""Discovered obligations, as JSON and as text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NotRequired, TypedDict
+
+from dautool.api.discovering import Obligation, ObligationsResult
+from dautool.diagnostics import counted
+from dautool.views.check_json import AnalysisJson, StateJson, analysis_json, states_json
+from dautool.views.check_text import heading, state_list, support_text
+from dautool.views.learning import learning_text
+from dautool.views.style import Style
+
+_MOST_GROUPS = 10
+_MOST_OBLIGATIONS = 8
+
+
+class ObligationJson(TypedDict):
+    formula: str
+    sentence: str
+    support: NotRequired[float]
+
+
+class CountedObligationJson(TypedDict):
+    formula: str
+    sentence: str
+    states: int
+
+
+class ObligedStateJson(StateJson):
+    obligations: list[ObligationJson]
+
+
+class ObligationsJson(AnalysisJson):
+    obligations: list[CountedObligationJson]
+    states: NotRequired[list[ObligedStateJson]]
+    groups: NotRequired[list[list[str]]]
+
+
+def obligations_json(result: ObligationsResult, summary: bool = False) -> ObligationsJson:
+    totals: list[CountedObligationJson] = [
+        {"formula": worded.formula, "sentence": worded.sentence, "states": len(found.states)}
+        for found, worded in zip(result.found, result.worded, strict=True)
+    ]
+    document: ObligationsJson = {**analysis_json(result.analysis), "obligations": totals}
+    if not summary:
+        entry = cache(_obligation_json)
+        document["states"] = [
+            {**state, "obligations": list(map(entry, result.of_number(number)))}
+            for number, state in enumerate(states_json(result.analysis.weighted))
+        ]
+        document["groups"] = list(map(list, result.groups))
+    return document
+
+
+def _obligation_json(obligation: Obligation) -> ObligationJson:
+    entry: ObligationJson = {"formula": obligation.formula, "sentence": obligation.sentence}
+    return entry if obligation.support is None else {**entry, "support": obligation.support}
+
+
+def obligations_text(
+    result: ObligationsResult, style: Style, asked: Sequence[int] = (), everything: bool = False
+) -> list[str]:
+    """The states that were asked about come in full. Otherwise a few groups do: initial states first, then by size."""
+    analysis = result.analysis
+    model = analysis.weighted.model
+    lines = heading(analysis, style)
+    if analysis.fit is not None:
+        lines += ["", *learning_text(analysis.fit, detail=False)]
+    initial = set(model.initial.tolist())
+    groups = sorted(
+        result.numbered_groups, key=lambda g: (initial.isdisjoint(g), not model.reachable[g].any(), -len(g))
+    )
+    shown = [[state] for state in asked] or (groups if everything else groups[:_MOST_GROUPS])
+    for group in shown:
+        names = state_list(sorted(group, key=lambda state: state not in initial)[:50], len(group), model.state_names)
+        lines += ["", f"in {style.paint(names, 'bold')}:", *_group(result, group, everything or bool(asked), style)]
+    if not asked:
+        if rest := groups[len(shown) :]:
+            hidden = f"{counted(len(rest), 'more group')} of {counted(sum(map(len, rest)), 'state')}"
+            lines += ["", f"and {hidden}, which `--all` or `--at STATE` shows"]
+        if free := model.graph.states - sum(map(len, groups)):
+            lines += ["", f"no obligation that the agent could break in {counted(free, 'state')}"]
+    return lines
+
+
+def _group(result: ObligationsResult, states: list[int], everything: bool, style: Style) -> list[str]:
+    obligations, lines = result.of_number(states[0]), []
+    learned = any(obligation.support is not None for obligation in obligations)
+    columns = zip(*map(result.of_number, states if learned else states[:1]), strict=True)
+    for column in list(columns)[: None if everything else _MOST_OBLIGATIONS]:
+        support = f" ({support_text(min(one.support or 0 for one in column))})" if learned else ""
+        lines += [f"  {column[0].sentence}{support}", f"      {style.paint(column[0].formula, 'dim')}"]
+    if not everything and len(obligations) > _MOST_OBLIGATIONS:
+        lines.append(f"  and {len(obligations) - _MOST_OBLIGATIONS:,} more, which `--all` shows")
+    return lines or ["  no obligation that the agent could break"]

@@ -1,0 +1,124 @@
+from fractions import Fraction
+
+import pytest
+
+import dautool
+from dautool.api.stages import load
+from dautool.build.traces import trace_text
+from dautool.diagnostics import Log
+
+MODEL = """accumulate discounted 1/2
+initial a
+a -[go]-> b : 1
+a -[run]-> b : 2
+a -[go]-> c : 3
+b -[go]-> c
+b -[hop]-> c
+c -[back]-> b : 4
+c -[stay]-> c
+"""
+
+
+def loaded(text, **options):
+    return load("m.dau", Log(), {"text": text, **options})
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("a", "a"),
+        ("a c b", "a -[go]-> c -[back]-> b"),
+        ("a -[run]->", "a -[run]-> b"),
+        ("a -[run]-> -[hop]-> -[back]->", "a -[run]-> b -[hop]-> c -[back]-> b"),
+        ("b c", "b -[go]-> c"),
+        ("(c)", "(c -[stay]->)"),
+        ("a (c b)", "a -[go]-> (c -[back]-> b -[go]->)"),
+        ("a -[run]-> (b -[hop]-> c -[back]->)", "a -[run]-> (b -[hop]-> c -[back]->)"),
+        ("a c (-[back]-> b -[hop]-> c)", "a -[go]-> (c -[back]-> b -[hop]->)"),
+        ("a c c (c c)", "a -[go]-> (c -[stay]->)"),
+    ],
+)
+def test_traces(written, meant):
+    problem = loaded(f"{MODEL}trace t = {written}\ntrace again = {meant}")
+    assert trace_text(problem.survey.traces["t"], problem.model) == meant
+    assert problem.survey.traces["again"] == problem.survey.traces["t"]
+
+
+@pytest.mark.parametrize(
+    ("written", "code"),
+    [("a b", "ambiguous-step"), ("a -[go]->", "ambiguous-step"), ("b a", "impossible-step"),
+     ("a -[hop]->", "impossible-step"), ("(a c)", "impossible-step"), ("a ()", "impossible-step"),
+     ("a cc", "unknown-state"), ("{x=1}", "impossible-step")],
+)  # fmt: skip
+def test_bad_traces(written, code):
+    with pytest.raises(dautool.InputError) as raised:
+        loaded(f"{MODEL}trace t = {written}")
+    assert [(d.code, d.line) for d in raised.value.diagnostics] == [(code, 10)]
+
+
+def test_faults_in_a_traces_file_point_into_it(tmp_path):
+    (tmp_path / "t.csv").write_text('name,steps\nfine,a c\nbad,a c zz\nquoted,"""a"" c a"\n')
+    with pytest.raises(dautool.InputError) as raised:
+        dautool.check(tmp_path / "m.dau", text=MODEL + 'traces "t.csv"')
+    places = [(d.code, d.file.endswith("t.csv"), d.line, d.column) for d in raised.value.diagnostics]
+    assert places[0] == ("unknown-state", True, 3, 9)
+    assert places[1][:3] == ("impossible-step", True, 4)
+
+
+def test_a_repeated_line_warns_and_stays():
+    result = dautool.check("m.dau", text="accumulate min\ninitial s\ns -[a]-> s : 1 @ .5\ns -[a]-> s : 1.0 @ 1/2")
+    assert result.model.transitions == 2
+    assert [(d.code, d.line) for d in result.diagnostics] == [("repeated-transition", 4)]
+
+
+def test_probabilities_are_scaled_exactly():
+    model = loaded(
+        "accumulate min\ninitial s\n" + "".join(f"s -[a]-> s : {i} @ 0.3333333333\n" for i in range(3))
+    ).model
+    assert [model.probability[edge] for edge in range(3)] == [Fraction(1, 3)] * 3
+
+
+def test_expected_needs_probabilities():
+    with pytest.raises(dautool.InputError, match="`go` in state `a`"):
+        loaded(MODEL, optimal="expected")
+
+
+def test_setting_constants_weights_and_question_marks():
+    text = "accumulate discounted g\nconst g = 0.5\nweight w in [0, 1]\ninitial s\ns -[a]-> s : w\ns -[b]-> s : 2 * ?"
+    result = dautool.check("m.dau", text=text, set={"g": 0.1, "w": "9/10", "s -[b]-> s": Fraction(9, 20)})
+    assert result.learning is None
+    assert [(a.low, a.high, a.optimal) for a in result.state("s").actions] == [
+        (pytest.approx(1), pytest.approx(1), True)
+    ] * 2
+    with pytest.raises(dautool.InputError, match="did you mean `w`"):
+        dautool.check("m.dau", text=text, set={"ww": 1})
+
+
+def test_assumptions():
+    text = "weight x\nweight y in [-inf, 3]\ndefine tame = -1 <= x < 2 * y\nassume tame & y >= 1/2\n"
+    weights = loaded(MODEL + text).model.weights
+    assert [(u.low, u.high) for u in weights.unknowns] == [(None, None), (None, 3)]
+    assert [(a.terms, a.relation, a.bound) for a in weights.assumptions] == [
+        (((0, -1),), "<=", 1), (((0, 1), (1, -2)), "<", 0), (((1, -1),), "<=", Fraction(-1, 2)),
+    ]  # fmt: skip
+
+
+def test_specs_name_their_states():
+    text = (
+        MODEL + "d -[go]-> d\nrequire one at b, c: !a\nrequire all everywhere: !d\nrequire first: a\nquery any at d: a"
+    )
+    assert [spec.verdict for spec in dautool.check("m.dau", text=text).specs] == [True, True, True, False]
+    assert [spec.verdict for spec in dautool.check("m.dau", text=text, at="b").specs] == [True, True, False, False]
+    asked = dautool.check("m.dau", text=text, at="b", formulas="b")
+    assert (asked.spec("first").verdict, asked.spec("f1").verdict, asked.spec("f1").line) == (True, True, None)
+
+
+def test_a_file_of_specs_about_a_model(tmp_path):
+    (tmp_path / "m.dau").write_text(MODEL + "require own: false\n")
+    specs = 'about "m.dau"\ndefine later = b | c\nrequire moves: X later\n'
+    result = dautool.check(tmp_path / "specs.dau", text=specs)
+    assert [(s.name, s.line, s.verdict) for s in result.specs] == [("moves", 3, True)]
+    assert result.file.endswith("specs.dau")
+    assert dautool.check(tmp_path / "both.dau", text=MODEL + specs).status == "ok"
+    with pytest.raises(dautool.InputError, match="bad-about"):
+        dautool.check(tmp_path / "specs.dau", text=specs + "a -[x]-> a")

@@ -1,0 +1,177 @@
+from fractions import Fraction
+from random import Random
+
+import pytest
+
+import dautool
+from dautool.diagnostics import Log
+from dautool.files import source_of
+from dautool.model.numbers import number_text
+from dautool.syntax.parser import parse
+from dautool.syntax.plain import PlainTransitions
+from dautool.syntax.words import name_of, spelled
+
+HEAD = "accumulate discounted 0.5\ninitial s\nstate s {p}\natoms q\ns -[a]-> s : 1\n"
+
+
+def faults(text):
+    with pytest.raises(dautool.InputError) as raised:
+        dautool.check("m.dau", text=text)
+    return [d for d in raised.value.diagnostics if d.severity == "error"]
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "marked", "advice"),
+    [
+        ("intial s", "syntax", "intial", "`initial`"),
+        ("s -> s", "syntax", "->", "-[ACTION]->"),
+        ("s -[b]-> s : 0,5", "syntax", ",", "point"),
+        ("s -[b]-> s : 2w", "syntax", "w", "2 * w"),
+        ("s -[b]-> s : −1", "syntax", "−", "`-`"),
+        ("s -[b]-> s;", "syntax", ";", "one statement a line"),
+        ("s -[b]-> 2nd", "syntax", "2", "double quotes"),
+        ("s -[b]-> s€", "syntax", "€", "double quotes"),
+        ("describe s “the hall”", "syntax", "“", '`"`'),
+        ("query r: p and q", "syntax", "and", "`&`"),
+        ("query r: O(p)", "syntax", "(", "cstit"),
+        ("query r: O[robot: p]", "syntax", ":", "cstit"),
+        ("query r: X<=2 p", "syntax", "<=2", "only `F`, `G` and `U`"),
+        ("query r: G (p -> F q", "unclosed-bracket", "(", "`)`"),
+        ("query r: G pp", "unknown-name", "pp", "`p`"),
+        ("query r: does(aa)", "unknown-action", "aa", "`a`"),
+        ("query r at ss: p", "unknown-state", "ss", "`s`"),
+        ("query r: F<=(-1) p", "bad-bound", "-1", ""),
+        ("query r: F<=0.5 p", "wrong-type", "0.5", ""),
+        ("query r: O[x cstit: p given F q]", "bad-condition", "F q", "F<=k"),
+        ("query r: O[x sstit: p given q]", "bad-condition", "O[x sstit: p given q]", ""),
+        ("query r: [x sstit: p]", "bad-stit", "[x sstit: p]", ""),
+        ("query r: O[x sstit>=0.5: G F p]", "bad-threshold", "G F p", ""),
+        ("query r: O[x sstit<=0.5: F p]", "bad-threshold", "0.5", "negation"),
+        ("query r: O[x sstit>=2: F p]", "bad-threshold", "2", ""),
+        ("query r: 3", "wrong-type", "3", ""),
+        ("optimal best", "unknown-criterion", "best", "best_case"),
+        ("accumulate min", "duplicate-statement", "accumulate min", ""),
+        ("const p = 1", "duplicate-name", "p", "namespace"),
+        ("define d = d | p", "circular-definition", "d", ""),
+        ("define d = nowhere", "unknown-name", "nowhere", "atoms"),
+        ("s -[b]-> s : 1/0", "division-by-zero", "1/0", ""),
+        ("s -[b]-> s : ? * ?", "not-linear", "? * ?", "known number"),
+        ("s -[b]-> s : 1e999", "number-too-large", "1e999", ""),
+        ("s -[b]-> s : 1e99 * 1e99", "number-too-large", "1e99 * 1e99", ""),
+        ("s -[b]-> s : p", "wrong-type", "p", ""),
+        ("s -[b]-> s @ 0.5", "probability-sum", "s -[b]-> s @ 0.5", ""),
+        ("s -[b]-> ss", "dead-end", "ss", "`s`"),
+        ("s -[b, c]-> s", "joint-action", "-[b, c]->", "partner"),
+        ("weight w in [2, 1]", "empty-interval", "weight w in [2, 1]", "lower bound"),
+        ("assume 1 > 2", "false-assumption", "1 > 2", ""),
+        ("assume p", "bad-assumption", "p", ""),
+        ("var x : bool", "mixed-styles", "var x : bool", "one style"),
+        ("prefer x > x", "unknown-trace", "x", "`trace`"),
+        ('comparisons "absent.csv"', "unreadable-file", '"absent.csv"', ""),
+    ],
+)
+def test_a_fault_is_reported_where_it_is(line, code, marked, advice):
+    fault = faults(f"{HEAD}{line}\nquery after: p\n")[0]
+    assert (fault.code, fault.line, fault.span.text) == (code, 6, marked)
+    assert advice in (fault.help or "")
+
+
+def test_one_run_reports_syntax_errors_and_other_errors():
+    found = faults(HEAD + "state t {x,\ns -[b]->\nquery r: zz & yy\nt -[a]-> t : nothing\n")
+    assert [(d.code, d.line) for d in found] == [
+        ("unclosed-bracket", 6), ("syntax", 7), ("unknown-name", 8), ("unknown-name", 8), ("unknown-name", 9),
+    ]  # fmt: skip
+
+
+def test_a_broken_line_causes_no_further_errors():
+    text = (
+        "accumulate discounted\t0,9\ninitial s\ns -[a]-> t : w\nweight w ==\nt -[a]-> s :\nstate t {lit\nquery r: lit\n"
+    )
+    assert [d.line for d in faults(text)] == [1, 4, 5, 6]
+
+
+@pytest.mark.parametrize("formula", ["(" * 5000 + "p" + ")" * 5000, "!" * 5000 + "p", "p U " * 5000 + "p"])
+def test_deep_nesting_is_refused(formula):
+    assert [d.code for d in faults(f"{HEAD}query r: {formula}")] == ["too-deep"]
+
+
+def test_long_chains_of_defines_and_constants():
+    constants = "const c0 = 1\n" + "".join(f"const c{i + 1} = c{i} + 1\n" for i in range(1500))
+    assert dautool.check("m.dau", text=HEAD + constants, formulas="c1500 == 1501").specs[0].verdict
+    defines = "define d0 = p\n" + "".join(f"define d{i + 1} = !d{i}\n" for i in range(300))
+    assert [d.code for d in faults(HEAD + defines)] == ["too-deep"]
+    doubling = "define d0 = p\n" + "".join(f"define d{i + 1} = X d{i} | X X d{i}\n" for i in range(22))
+    assert dautool.check("m.dau", text=HEAD + doubling, formulas="E d22").specs[0].evidence
+
+
+@pytest.mark.parametrize("unit", ["X ", "E X ", "O[r dstit: X ", "(p <-> X ", "(q U ", "G F "])
+def test_nesting_up_to_the_limit_works(unit):
+    depth = 90 // len(unit.replace("(", "( ").replace("r ", "").split())
+    formula = unit * depth + "p" + ("]" if "[" in unit else ")" if "(" in unit else "") * depth
+    assert dautool.check("m.dau", text=HEAD, formulas=formula).specs[0].verdict is ("dstit" not in unit)
+
+
+def test_a_run_of_one_operator_is_not_deep():
+    assert dautool.check("m.dau", text=HEAD, formulas=" & ".join(["p"] * 2000)).specs[0].verdict
+
+
+def test_statements_span_lines_only_inside_brackets():
+    text = HEAD + 'query r: O[x cstit:  # why (\n  G p ]  // "\ntrace t = s (\n  s -[a]-> s\n)\n'
+    assert dautool.check("m.dau", text=text).specs[0].formula == "O[x cstit: G p ]"
+
+
+def test_names_in_any_script_and_either_normal_form():
+    text = "accumulate min\ninitial caf\u00e9\ncafe\u0301 -[ждать]-> हिन्दी\nfinal हिन्दी\nquery 問: X हिन्दी\n"
+    result = dautool.check("m.dau", text=text)
+    assert (result.model.states, result.spec("問").verdict) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["hall", "G", "if", "two words", 'say "hi"', "007", "a#b", "x=1,y=2", "back\\"])
+def test_any_name_can_be_written(name):
+    assert name_of(spelled(name)) == name
+    text = f"accumulate min\ninitial {spelled(name)}\nfinal {spelled(name)}\nquery q: G {spelled(name)}"
+    assert dautool.check("m.dau", text=text).specs[0].holds_in == (name,)
+
+
+def test_numbers_are_written_exactly():
+    for value in map(Fraction, ["0", "-3", "0.1", "-1/3", "1e-30", "123456.789", "1/1024", "2500"]):
+        assert Fraction(number_text(value)) == value
+
+
+def test_the_fast_path_reads_what_the_grammar_reads():
+    random, fast_lines = Random(0), 0
+    names = ["s", "t1", "state", "final", "when", "G", "é", '"a b"', '"a""b"', '"#"', '"s"', "_", "e5", "initial"]
+    numbers = ["1", "-2", ".5", "0.250", "1e-3", "-1/3", "2E+2", "?", "1.", "+1", "- 1", "1/2/3", "007", "-0"]
+
+    def line():
+        def gap():
+            return random.choice(["", " ", " ", "\t", "  "])
+
+        source, action, target = (random.choice(names) for _ in range(3))
+        weight = f"{gap()}:{gap()}{random.choice(numbers)}" * (random.random() < 0.7)
+        tail = random.choice(["", "", " # -[x]-> (", "//c", "\n", "\n  # note"])
+        if random.random() < 0.2:
+            return f"state {source}{gap()}" + random.choice(["", "{}", f"{{{gap()}p{gap()},{gap()}q}}"]) + tail
+        return f"{gap()}{source}{gap()}-[{gap()}{action}]{gap()}->{gap()}{target}{weight}{tail}"
+
+    def built(text, full):
+        from dautool.build.problem import Settings, build
+
+        log = Log()
+        document = parse(source_of(text, "m.dau"), log, full=full)
+        model = build(document, log, Settings()).model
+        edges = [
+            (*model.transition(e), model.weights.constant[e], model.weights.terms[model.weights.form[e]])
+            for e in range(model.graph.edges)
+        ]
+        unknowns = [(u.name, u.span.start) for u in model.weights.unknowns]
+        labels = {label: holds.tolist() for label, holds in model.labels.items()}
+        said = [(d.code, d.message, d.span.start, d.span.end) for d in log.diagnostics]
+        return document, (edges, unknowns, labels, said)
+
+    for _ in range(40):
+        text = "accumulate discounted 0.9\ninitial s\n" + "\n".join(line() for _ in range(15))
+        (document, fast), (_, slow) = built(text, False), built(text, True)
+        assert fast == slow, text
+        fast_lines += sum(len(run.starts) for run in document.all(PlainTransitions))
+    assert fast_lines > 300

@@ -1,0 +1,28 @@
+import ast
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[2] / "dautool"
+LAYERS = [
+    "", "graph", "model logic", "syntax", "survey", "formats", "build", "values", "check", "learn discovery",
+    "simulate certification belief", "api", "views", "reporting lsp", "cli pytest_plugin", "__main__",
+]  # fmt: skip
+RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names.split()}
+
+
+def imported(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def test_imports_run_one_way():
+    assert {folder.parent.name for folder in PACKAGE.glob("*/__init__.py")} <= set(RANK)
+    upwards = []
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for name in (module.split(".")[1] for module in imported(path) if module.startswith("dautool.")):
+            if name != own and name in RANK and RANK[name] >= RANK.get(own, 0):
+                upwards.append(f"{path.relative_to(PACKAGE)} imports {name}")
+    assert sorted(set(upwards)) == []
