@@ -17,12 +17,10 @@ from dautool.diagnostics import InputError, error
 from dautool.graph.groups import marked
 from dautool.logic import formula as core
 from dautool.logic.formula import Formula, Level, Op
-from dautool.model.automaton import Criterion, Model
+from dautool.model.automaton import CONDITIONAL_CRITERIA, Criterion, Model
 from dautool.source import Span
 from dautool.syntax import expressions as ex
 from dautool.syntax import statements as st
-
-_RANKED_BY_INTERVALS = ("dominance", "weak_dominance", "best_case")
 
 
 class Lowering:
@@ -191,7 +189,7 @@ class Lowering:
         if stit.mode == "sstit" or stit.threshold is not None:
             what = "`sstit`" if stit.mode == "sstit" else "a probability bound"
             raise error("bad-condition", f"`given` does not go with {what}", stit.span)
-        if self._criterion not in _RANKED_BY_INTERVALS:
+        if self._criterion not in CONDITIONAL_CRITERIA:
             message = f"`given` does not go with the criterion `{self._criterion}`"
             raise error("bad-condition", message, stit.span, "it needs `dominance`, `weak_dominance` or `best_case`")
         if given.unbounded:

@@ -12,7 +12,7 @@ from dautool.check.checker import Bounds, Checker
 from dautool.check.verdicts import Verdict, located
 from dautool.check.weighted import Weighted
 from dautool.graph.choices import ChoiceGraph
-from dautool.logic.formula import Formula, Op, subformulas
+from dautool.logic.formula import Formula, Op, has_condition, subformulas
 from dautool.progress import progress
 from dautool.values.draws import optimal_in_draws
 
@@ -69,12 +69,11 @@ class Draws:
 
     def states(self, formula: Formula) -> Bounds:
         """(draws, states): where the formula holds."""
-        parts = list(subformulas(formula))
         rows, spread = self._distinct, self._kind
-        if any(part.op is Op.PERMITTED and part.args[1:] for part in parts):  # conditions rank the actions anew
+        if has_condition(formula):  # conditions rank the actions anew
             rows = spread = np.arange(len(self.optimal))
         # Each exact comparison of probabilities has a work budget, which the copies must not share.
-        groups = rows[:, None] if any(part.op is Op.LIKELY for part in parts) else [rows]
+        groups = rows[:, None] if any(part.op is Op.LIKELY for part in subformulas(formula)) else [rows]
         found = [self._checker(group).states(formula) for group in groups]
         sure, possible = (np.concatenate(side).reshape(len(rows), -1)[spread] for side in zip(*found, strict=True))
         return Bounds.of(sure, possible)

@@ -205,3 +205,8 @@ def subformulas(formula: Formula, enter: Callable[[Formula], bool] = lambda _: T
         elif top not in seen:
             seen.add(top)
             stack += [(top, True), *((arg, False) for arg in reversed(top.args if enter(top) else ()))]
+
+
+def has_condition(formula: Formula) -> bool:
+    """Whether it has a `given` anywhere."""
+    return any(part.op is Op.PERMITTED and len(part.args) > 1 for part in subformulas(formula))

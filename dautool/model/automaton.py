@@ -17,6 +17,8 @@ from dautool.model.weights import Weights
 
 Criterion = Literal["dominance", "weak_dominance", "best_case", "worst_case", "expected"]
 CRITERIA: tuple[Criterion, ...] = get_args(Criterion)
+CONDITIONAL_CRITERIA: tuple[Criterion, ...] = ("dominance", "weak_dominance", "best_case")
+"""Those that compare only low and high, and so can rank actions by some of their executions."""
 
 STOP = "stop"
 """The action of the loop that a final state gets if it has no transition."""

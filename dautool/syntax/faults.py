@@ -62,7 +62,9 @@ def stray_character(span: Span) -> InputError:
         shown += f" ({title.lower()})"
     meant = _LOOKALIKES.get(character)
     advice = "a name with other characters than letters, digits and `_` goes in double quotes"
-    if character == ";":
+    if span.source.text.startswith(("'=", "' ="), span.start):
+        meant, advice = None, "an assignment is written `x := x + 1`"
+    elif character == ";":
         advice = "write one statement a line, with no `;`"
     return error("syntax", f"unexpected character {shown}", span, f"write `{meant}`" if meant else advice, meant)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import cast
 
 from lark import UnexpectedCharacters, UnexpectedToken
@@ -21,8 +22,13 @@ _LAYOUT = re.compile(r'"[^"\n]*"|(?:#|//)[^\n]*|[(\[{}\])\n]')
 _OPENING = re.compile(rf'(?:{"|".join(faults.FORMS)}) +[\w"]|\w+ *-\[')
 
 
-def parse(source: Source, log: Log, *, full: bool = False) -> st.Document:
-    """The statements that parse; the others are logged. With `full`, every transition gets a node of its own."""
+def parse(
+    source: Source, log: Log, *, full: bool = False, each: Callable[[Span, Log], st.Statement] | None = None
+) -> st.Document:
+    """The statements that parse; the others are logged. With `full`, every transition gets a node of its own.
+
+    `each` stands in for `parse_statement`, as an editor's cache does.
+    """
     statements: list[st.Statement] = []
     broken: list[Span] = []
     position = 0
@@ -36,7 +42,7 @@ def parse(source: Source, log: Log, *, full: bool = False) -> st.Document:
         try:
             if opened:
                 raise _unclosed(opened)
-            statements.append(_statement(span, log))
+            statements.append((each or parse_statement)(span, log))
         except InputError as fault:
             span, fault = _recover(span, fault, unclosed=bool(opened))
             log.extend(fault.diagnostics)
@@ -50,14 +56,14 @@ def parse(source: Source, log: Log, *, full: bool = False) -> st.Document:
 
 def parse_formula(span: Span, log: Log) -> st.Spec:
     """A formula or expression that stands alone, as the query that asks for it."""
-    return cast(st.Spec, _statement(span, log, "query f: "))
+    return cast(st.Spec, parse_statement(span, log, "query f: "))
 
 
 def parse_steps(span: Span, log: Log) -> st.Steps:
     """A trace that stands alone, such as in a cell of a sheet."""
     if not span.text.strip():
         raise error("syntax", "this trace has no steps", span)
-    return cast(st.NamedTrace, _statement(span, log, "trace t = ")).steps
+    return cast(st.NamedTrace, parse_statement(span, log, "trace t = ")).steps
 
 
 def _skip_blank(source: Source, position: int) -> int:
@@ -77,7 +83,7 @@ def _extent(source: Source, start: int, limit: int) -> tuple[Span, Span | None]:
     return Span(source, start, limit), Span(source, opened[-1], opened[-1] + 1) if opened else None
 
 
-def _statement(span: Span, log: Log, prefix: str = "") -> st.Statement:
+def parse_statement(span: Span, log: Log, prefix: str = "") -> st.Statement:
     source, offset = span.source, span.start - len(prefix)
     try:
         tree = statement_parser().parse(prefix + span.text)
@@ -110,7 +116,7 @@ def _recover(span: Span, fault: InputError, unclosed: bool) -> tuple[Span, Input
 
 def _stands_alone(line: Span) -> bool:
     try:
-        _statement(line, Log())
+        parse_statement(line, Log())
     except InputError:
         return False
     return True
