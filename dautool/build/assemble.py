@@ -38,7 +38,7 @@ def assemble(space: Space, discount: Fraction | None, scope: Scope) -> tuple[Mod
     if table.partner is not None:
         width = len(table.partner_names)
         joint = _grouped(table.source, table.action * width + table.partner, len(table.action_names) * width)
-    probability, known = normalised(table, *joint, scope) if len(rows) else (table.probability, np.ones(0, bool))
+    probability, known = normalised(space, *joint, scope) if len(rows) else (table.probability, np.ones(0, bool))
     rows, sizes = _possible(table.probability, rows, start)
     table = replace(table, probability=probability)
 
@@ -110,13 +110,11 @@ def _report_dead_ends(space: Space, dead: Mask, scope: Scope) -> None:
     table, states = space.table, np.flatnonzero(dead)
     for count, state in enumerate(states[:_MOST_REPORTED].tolist(), 1):
         name = table.state_names[state]
-        if name in scope.lost or (scope.lost and space.variables is not None):
+        if name in scope.lost:
             continue
-        advice = "add a rule for it, or end there with `final when`"
-        if space.variables is None:
-            meant = closest(name, (table.state_names[q] for q in np.flatnonzero(~dead)))
-            advice = f"give it one, or write `final {spelled(name)}`"
-            advice = f"did you mean `{meant}`? If not, {advice}" if meant else advice
+        meant = closest(name, (table.state_names[q] for q in np.flatnonzero(~dead).tolist()))
+        advice = f"give it one, or write `final {spelled(name)}`"
+        advice = f"did you mean `{meant}`? If not, {advice}" if meant else advice
         others = len(states) - count if count == _MOST_REPORTED else 0
         message = f"state `{name}` has no transition" + f", like {counted(others, 'other')}" * bool(others)
         scope.log.error("dead-end", message, space.mention(state), advice)

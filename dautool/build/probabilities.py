@@ -15,30 +15,35 @@ from numpy.typing import NDArray
 
 from dautool.arrays import Ints, Mask
 from dautool.build.scope import Scope
-from dautool.build.space import Table
+from dautool.build.space import Space
 from dautool.graph.groups import group_max, group_min, marked, members, owners, starts
 from dautool.model.numbers import Numbers
+from dautool.source import Span
 
 _SLACK = 10**9
 _MOST_REPORTED = 20
 
 
-def normalised(table: Table, rows: Ints, start: Ints, scope: Scope) -> tuple[Numbers, Mask]:
+def normalised(space: Space, rows: Ints, start: Ints, scope: Scope) -> tuple[Numbers, Mask]:
     """The probability of each row of the table, and for each action whether its probabilities are known.
 
     The outcomes of action g are `rows[start[g]:start[g + 1]]`. The exact scaling waits until its result is used.
     """
+    table = space.table
     sizes, written = np.diff(start), table.probability
     if not table.stated.any():
         return written, sizes == 1
     stated = table.stated[rows]
     some, every = group_max(stated, start), group_min(stated, start)
+    reported: set[tuple[str, Span | None]] = set()
 
     def report(code: str, row: int, fault: str, advice: str | None = None) -> None:
-        state = table.state_names[table.source[row]]
-        if state not in scope.lost:
+        """A rule has the same fault in many states, of which one is shown."""
+        state, place = table.state_names[table.source[row]], table.place(row)
+        if state not in scope.lost and (code, place) not in reported:
+            reported.add((code, place))
             message = fault.replace("{}", f"`{table.action_text(row)}` in state `{state}`")
-            scope.log.error(code, message, table.place(row), advice)
+            scope.log.error(code, message, place, advice)
 
     mixed = rows[members(start, np.flatnonzero(some & ~every))]
     for row in mixed[~table.stated[mixed]][:_MOST_REPORTED]:
@@ -56,8 +61,19 @@ def normalised(table: Table, rows: Ints, start: Ints, scope: Scope) -> tuple[Num
         sums = _Sums(written.take(rows[members(start, doubtful)]), starts(sizes[doubtful]))
         for g in np.flatnonzero(~sums.near_one)[:_MOST_REPORTED]:
             total = _decimal(Fraction(int(sums.totals[g]), int(sums.units[g])))
-            report("probability-sum", rows[start[doubtful[g]]], f"the probabilities of {{}} sum to {total}, not 1")
+            outcomes = rows[start[doubtful[g]] : start[doubtful[g] + 1]]
+            fault = f"the probabilities of {{}} sum to {total}, not 1"
+            report("probability-sum", outcomes[0], fault, _overlap(space, outcomes))
     return _Deferred(partial(_scaled, written, rows, start, every)), every | (sizes == 1)
+
+
+def _overlap(space: Space, outcomes: Ints) -> str | None:
+    """Names the rules that make up an action, which their guards do not make plain."""
+    places = [space.table.place(row) for row in outcomes[:_MOST_REPORTED].tolist()]
+    lines = dict.fromkeys(str(place.line) for place in places if place is not None)
+    if space.variables is None or len(lines) < 2:
+        return None
+    return f"all rules with one action that apply in a state are its outcomes: here those on lines {', '.join(lines)}"
 
 
 class _Sums:

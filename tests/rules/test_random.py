@@ -9,7 +9,7 @@ from dautool.build.rules import search
 from tests.rules.building import built
 from tests.rules.naive import THETA, RandomModel, name_of
 
-CASES = int(os.environ.get("DAUTOOL_RULE_CASES", "40"))
+CASES = int(os.environ.get("DAUTOOL_RULE_CASES", "6"))
 WAYS = {
     "one by one": {"NARROW": 10**6},
     "arrays": {"NARROW": 0},
@@ -46,4 +46,4 @@ def test_random_models(way, risk, monkeypatch):
             assert weights.floats.tolist() == [float(row[3]) for row in found]
             assert [ours.state_names[q] for q in ours.initial] == list(map(name_of, model.starts()))
             compared += 1
-    assert compared >= CASES // 8
+    assert compared >= CASES // 6

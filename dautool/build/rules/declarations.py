@@ -72,7 +72,7 @@ def _any_of(conditions: Sequence[Node]) -> Node:
 
 def _variables(document: st.Document, scope: Scope) -> list[Variable]:
     """Without `initial when`, a variable with no declared value starts at its first."""
-    variables = []
+    variables: list[Variable] = []
     for statement in document.all(st.Variable):
         name = statement.name.text
         if scope.declared.get(name) is not statement or name in scope.failed:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import reduce
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from dautool.build.assemble import neutral
 from dautool.build.rules.columnar import Faults, Frame, either
 from dautool.build.rules.declarations import Program, Rule, program_of
 from dautool.build.rules.firing import fired, stepper
-from dautool.build.rules.initial import valuations_meeting
+from dautool.build.rules.initial import initial_keys
+from dautool.build.rules.routes import nearest
 from dautool.build.rules.scalar import Functions, State, value_in
 from dautool.build.rules.search import locator, reached
 from dautool.build.rules.valuations import Valuations, fault_in
@@ -27,16 +29,12 @@ from dautool.build.rules.weighing import Forms, joined, tabled
 from dautool.build.scope import Scope
 from dautool.build.space import Space, Table
 from dautool.diagnostics import InputError, counted, error
-from dautool.graph.digraph import Digraph
-from dautool.graph.groups import marked, owners, starts
+from dautool.graph.groups import marked, starts
 from dautool.model.numbers import Numbers
 from dautool.syntax import statements as st
-from dautool.syntax.words import spelled
 
 _TRANSITIONS_PER_STATE = 20
 """The transitions allowed for each state of the limit."""
-_PATH_ENDS = 4
-"""The steps shown at each end of a long path."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +53,7 @@ class _Outcomes:
 
 def rule_space(document: st.Document, scope: Scope, discount: Fraction | None, max_states: int) -> Space:
     program = program_of(document, scope)
-    box, initial = program.box, _initial(program, document, max_states)
+    box, initial = program.box, initial_keys(program, document, scope, max_states)
     keys, complete = reached(program, initial, max_states)
     valuations = Valuations(box.variables, box.columns(keys), scope)
     if len(keys) > max_states:
@@ -68,11 +66,17 @@ def rule_space(document: st.Document, scope: Scope, discount: Fraction | None, m
         if sum(len(part.source) for part in parts) > room:
             message = f"the model has more than {room:,} transitions"
             raise error("too-many-states", message, rule.written.span, "`--max-states` raises this limit too")
+    table = _table(program, parts, forms, valuations, bool(document.all(st.Partner)))
+
+    def route_to(goals: Mask) -> tuple[int, str]:
+        usable = np.concatenate([np.zeros(0, bool), *(part.leads for part in parts)])
+        return nearest(goals, locate(initial), table, usable, valuations)
+
     final, faults = frame.truths(program.final)
-    for part in parts:
-        faults = either(faults, part.faults)
+    faults = reduce(either, (part.faults for part in parts), faults)
     if faults is not None:
-        raise _nearest_fault(program, parts, faults, locate(initial), valuations)
+        state, route = route_to(faults)
+        raise fault_in(valuations.state_names[state], lambda: _evaluate_all(program, valuations.state(state)), route)
     assert complete, "the search met a fault that the rules do not have"
 
     for rule, part in zip(program.rules, parts, strict=True):
@@ -80,16 +84,14 @@ def rule_space(document: st.Document, scope: Scope, discount: Fraction | None, m
             message = "this rule never applies, because no reachable state meets its guard"
             scope.log.warning("unused-rule", message, rule.written.guard.span)
     ending = (*document.all(st.FinalWhen), *document.all(st.Variable))[0].span
-    table = _table(program, parts, forms, valuations, bool(document.all(st.Partner)))
+    dead = ~final & ~marked(table.source, len(keys))
+    if dead.any() and not document.broken:  # the missing rule may be a statement that did not parse
+        (state, route), others = route_to(dead), int(dead.sum()) - 1
+        message = f"no rule applies in state `{valuations.state_names[state]}`"
+        message += f", nor in {counted(others, 'other')}" * bool(others)
+        scope.log.error("dead-end", message, ending, f"add a rule for it, or end there with `final when`; {route}")
     labels = {label: np.zeros(len(keys), bool) for label in scope.labels}
-    return Space(table, locate(initial), final, valuations.find, lambda _: ending, labels, valuations)
-
-
-def _initial(program: Program, document: st.Document, max_states: int) -> Keys:
-    box = program.box
-    if program.initial is not None:
-        return valuations_meeting(program.initial, box, document.all(st.InitialWhen)[0].span, max_states)
-    return np.array([box.key([v.low if v.initial is None else v.initial for v in box.variables])], box.dtype)
+    return Space(table, locate(initial), final | dead, valuations.find, lambda _: ending, labels, valuations)
 
 
 def _outcomes(
@@ -156,43 +158,6 @@ def _too_many_states(valuations: Valuations, document: st.Document, max_states: 
         advice += f": `{name}` has run from {column.min():,} to {column.max():,}"
     message = f"the model has more than {counted(max_states, 'state')}"
     return error("too-many-states", message, document.all(st.Variable)[widest].span, advice)
-
-
-def _nearest_fault(
-    program: Program, parts: Sequence[_Outcomes], faults: Mask, initial: Ints, valuations: Valuations
-) -> InputError:
-    """The error of the faulty state that is nearest to an initial one, with a shortest path to it."""
-    size = valuations.size
-    source = _concatenated([part.source[part.leads] for part in parts])
-    target = _concatenated([part.target[part.leads] for part in parts])
-    order, parent = Digraph(size, source, target).search(marked(initial, size))
-    path = [int(order[np.argmax(faults[order])])]
-    while parent.item(path[-1]) != size:
-        path.append(parent.item(path[-1]))
-    path.reverse()
-    rule_of = owners(starts(np.array([part.leads.sum() for part in parts], np.intp)))
-
-    def steps(states: Sequence[int]) -> str:
-        """The first state whole, and then what each step changes."""
-        words, before = [], None
-        for state in states:
-            if before is not None:
-                rule = program.rules[rule_of[np.argmax((source == before) & (target == state))]]
-                words.append(f"-[{spelled(rule.written.arrow.action.text)}]->")
-            words.append(valuations.braced(state, before))
-            before = state
-        return " ".join(words)
-
-    shown = (
-        steps(path) if len(path) <= 3 * _PATH_ENDS else f"{steps(path[:_PATH_ENDS])} ... {steps(path[-_PATH_ENDS:])}"
-    )
-    note = f"a shortest path there has {counted(len(path) - 1, 'step')}: {shown}"
-    state = valuations.state(path[-1])
-    return fault_in(
-        valuations.state_names[path[-1]],
-        lambda: _evaluate_all(program, state),
-        note if len(path) > 1 else "that state is initial",
-    )
 
 
 def _evaluate_all(program: Program, state: State) -> None:

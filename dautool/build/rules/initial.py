@@ -1,4 +1,4 @@
-"""Finds the valuations that meet `initial when`, without trying each one.
+"""Finds the initial states, and those that meet `initial when` without trying each valuation.
 
 The box is halved again and again, and a part is dropped as soon as bounds show that the condition fails throughout it.
 What is left at the end are single valuations, which are tested exactly.
@@ -10,26 +10,56 @@ import numpy as np
 
 from dautool.arrays import Ints
 from dautool.build.rules.columnar import Frame
+from dautool.build.rules.declarations import Program
 from dautool.build.rules.intervals import Cells
 from dautool.build.rules.nodes import Node
 from dautool.build.rules.scalar import value_in
 from dautool.build.rules.valuations import fault_in
 from dautool.build.rules.variables import Box, Keys
+from dautool.build.scope import Scope
 from dautool.diagnostics import InputError, error
 from dautool.progress import progress
 from dautool.source import Span
+from dautool.syntax import statements as st
+from dautool.syntax.expressions import Expr, Name, walk
 
 _BATCH = 1 << 14
-_LEAST_WORK = 4_000_000
-_WORK_PER_STATE = 4
-"""The cells that may be looked at for each state of the limit."""
+_LEAST_WORK = 1_000_000
+"""The cells that may be looked at in any case. The state limit allows half a cell for each of its states."""
+_WORK_PER_FIND = 32
+"""The further cells that each initial state earns."""
 
 
-def valuations_meeting(condition: Node, box: Box, span: Span, max_states: int) -> Keys:
-    """Their sorted keys. There is at least one."""
+def initial_keys(program: Program, document: st.Document, scope: Scope, max_states: int) -> Keys:
+    """The sorted keys of the initial states. There is at least one."""
+    box = program.box
+    if program.initial is None:
+        return np.array([box.key([v.low if v.initial is None else v.initial for v in box.variables])], box.dtype)
+    keys = _meeting(program.initial, box, document.all(st.InitialWhen)[0].span, max_states)
+    named = {name for s in document.all(st.InitialWhen) for name in _names_in(s.condition, scope)}
+    for statement, variable in zip(document.all(st.Variable), box.variables, strict=True):
+        if statement.initial is not None and variable.name not in named and variable.size > 1:
+            message = f"`{variable.name}` starts with every value, because `initial when` does not mention it"
+            scope.log.note(
+                "free-variable", message, statement.initial.span, "to keep this one, add it to the condition"
+            )
+    return keys
+
+
+def _names_in(expr: Expr, scope: Scope) -> set[str]:
+    """Also those in the defines that it uses."""
+    names, stack = set[str](), [expr]
+    while stack:
+        new = {node.text for node, _ in walk(stack.pop()) if isinstance(node, Name)} - names
+        names |= new
+        stack += [define.value for name in new if isinstance(define := scope.declared.get(name), st.Define)]
+    return names
+
+
+def _meeting(condition: Node, box: Box, span: Span, max_states: int) -> Keys:
     stack = [(np.array([[v.low] for v in box.variables]), np.array([[v.high] for v in box.variables]))]
     found: list[Keys] = []
-    count, work = 0, max(_LEAST_WORK, _WORK_PER_STATE * max_states)
+    count, work = 0, max(_LEAST_WORK, max_states // 2)
     with progress("finding initial states", "states") as advance:
         while stack:
             low, high = stack.pop()
@@ -37,7 +67,7 @@ def valuations_meeting(condition: Node, box: Box, span: Span, max_states: int) -
             found.append(_tested(condition, box, low[:, single]))
             count += len(found[-1])
             advance(len(found[-1]))
-            work -= len(single)
+            work += _WORK_PER_FIND * len(found[-1]) - len(single)
             low, high = low[:, ~single], high[:, ~single]
             surely, maybe = Cells(low, high).verdicts(condition)
             if _volume(low[:, surely], high[:, surely]) > max_states - count:

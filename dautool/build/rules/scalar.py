@@ -90,7 +90,7 @@ def _operation(sign: str, span: Span) -> _Operation:
         if sign == "%":
             return left % right
         result = left * right if sign == "*" else simplest(Fraction(left, right))
-        if abs(result) > limits.MAGNITUDE or result.denominator.bit_length() > limits.NUMBER_BITS:
+        if max(result, -result) > limits.MAGNITUDE or result.denominator.bit_length() > limits.NUMBER_BITS:
             raise error("number-too-large", "this number is too large, or has too many digits", span)
         return result
 
