@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.learning import summary
 from benchmarks.timing import row
 from dautool.learn.ask.choosing import Doubts, choose_questions, draws_for
 from dautool.learn.ask.ensemble import plausible_weights
@@ -14,7 +15,7 @@ from dautool.simulate.population import poll
 from dautool.simulate.study import Setting, Study
 
 ANSWERS = 5000
-RANDOM_ANSWERS = (5000, 20_000, 80_000, 320_000, 1_280_000, 5_120_000)
+RANDOM_ANSWERS = (5000, 50_000, 500_000, 5_000_000)
 
 
 def distance_by_asking(study: Study, rounds: int, respondents: int, steps: int) -> float:
@@ -42,15 +43,11 @@ def distance_at_random(study: Study, answers: int) -> float:
     return study.distance(study.truth, study.learned("direct"))
 
 
-def summary(sample: list[float]) -> str:
-    return f"{np.mean(sample):.2f} ± {np.std(sample, ddof=1) / np.sqrt(len(sample)):.2f}"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-sets", type=int, default=20)
+    parser.add_argument("--data-sets", type=int, default=12)
     parser.add_argument("--rounds", type=int, default=10)
-    parser.add_argument("--respondents", type=int, default=10)
+    parser.add_argument("--respondents", type=int, default=2)
     parser.add_argument("--steps", type=int, default=6)
     options = parser.parse_args()
     studies = [Study.of(Setting(), seed) for seed in range(options.data_sets)]

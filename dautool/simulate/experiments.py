@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
+from dautool.arrays import Floats
 from dautool.simulate.population import Noise, NoiseKind
 from dautool.simulate.study import Setting, Study
 from dautool.simulate.sweep import Domain, Sweep
@@ -41,11 +42,10 @@ def paper_sweeps(methods: Sequence[str] = METHODS, noise_kind: NoiseKind = "norm
     )
 
 
-def _trial(name: str, base: Setting, methods: Sequence[str], value: float, seed: int) -> dict[str, float]:
+def _trial(name: str, base: Setting, methods: tuple[str, ...], value: float, seed: int) -> dict[str, float]:
     if name == "perturbation":
-        study = Study.of(base, seed)
-        moved = study.perturbed(value)
-        return {method: study.distance(study.learned(method), moved.learned(method)) for method in methods}
+        moved, before = Study.of(base, seed).perturbed(value), _unperturbed(base, methods, seed)
+        return {method: moved.distance(before[method], moved.learned(method)) for method in methods}
     settings = {
         "edges": replace(base, edge_probability=value),
         "noise": replace(base, noise=replace(base.noise, size=value)),
@@ -55,3 +55,9 @@ def _trial(name: str, base: Setting, methods: Sequence[str], value: float, seed:
     }
     study = Study.of(settings[name], seed)
     return {method: study.distance(study.truth, study.learned(method)) for method in methods}
+
+
+@lru_cache(maxsize=4)
+def _unperturbed(setting: Setting, methods: tuple[str, ...], seed: int) -> dict[str, Floats]:
+    study = Study.of(setting, seed)
+    return {method: study.learned(method) for method in methods}

@@ -68,7 +68,8 @@ def poll(names: Sequence[str], left: Ints, right: Ints, chance: Floats, people: 
     """
     from scipy.stats import binom
 
-    wins = np.asarray(binom.ppf(np.random.default_rng(seed).uniform(1e-16, 1, len(chance)), people, chance))
+    level = np.random.default_rng(seed).uniform(1e-16, 1, len(chance))
+    wins = 1.0 * (level > 1 - chance) if people == 1 else np.asarray(binom.ppf(level, people, chance))
     count = np.column_stack([wins, people - wins]).ravel()
     winner, loser = np.column_stack([left, right]).ravel(), np.column_stack([right, left]).ravel()
     return Answers.of_wins(names, winner[count > 0], loser[count > 0], count[count > 0])

@@ -19,19 +19,22 @@ def most_telling(chance: Floats, targets: Floats, appeal: Floats, respondents: i
     draws = len(chance)
     # The floor stands for slips, which even an obvious question draws.
     noise = np.maximum((chance * (1 - chance)).mean(axis=0), 0.02) / respondents
-    spread, goals = (((x - x.mean(axis=0)) / np.sqrt(draws)).astype(np.float32) for x in (chance, targets))
+    spread, goals = (((x - x.mean(axis=0)) / np.sqrt(draws)).astype(np.float32, "C") for x in (chance, targets))
     variance = np.einsum("ij,ij->j", spread, spread)
     open_to_ask = variance > 1e-12
-    cross = goals.T @ spread
-    explained = np.zeros((min(count, len(variance)), len(variance)), dtype=np.float32)
+    # After k steps, the covariance of targets and candidates is `cross - of_targets[:k].T @ of_candidates[:k]`.
+    cross, count = goals.T @ spread, min(count, int(open_to_ask.sum()))
+    of_targets, of_candidates = (np.zeros((count, size), dtype=np.float32) for size in cross.shape)
+    squares = np.einsum("ij,ij->j", cross, cross)
     chosen: list[int] = []
-    while len(chosen) < count and open_to_ask.any():
-        gain = appeal * np.einsum("ij,ij->j", cross, cross) / (variance + noise)
-        best = int(np.argmax(np.where(open_to_ask, gain, -1)))
-        before, deviation = explained[: len(chosen)], float(np.sqrt(variance[best] + noise[best]))
-        update = (spread[:, best] @ spread - before[:, best] @ before) / deviation
-        cross -= np.outer(cross[:, best] / deviation, update)
-        variance = np.maximum(variance - update**2, 0)
-        explained[len(chosen)], open_to_ask[best] = update, False
+    for step in range(count):
+        best = int(np.argmax(np.where(open_to_ask, appeal * np.maximum(squares, 0) / (variance + noise), -1)))
+        deviation = float(np.sqrt(variance[best] + noise[best]))
+        told, shared = of_targets[:step], of_candidates[:step]
+        tells = (cross[:, best] - shared[:, best] @ told) / deviation
+        shares = (spread[:, best].copy() @ spread - shared[:, best].copy() @ shared) / deviation
+        squares += shares * (shares * (tells @ tells) - 2 * (tells @ cross - (told @ tells) @ shared))
+        variance = np.maximum(variance - shares**2, 0)
+        of_targets[step], of_candidates[step], open_to_ask[best] = tells, shares, False
         chosen.append(best)
     return chosen

@@ -26,7 +26,7 @@ class Narrator:
         for number, edge in enumerate(edges, 1):
             _, action, _ = model.transition(edge)
             change = self._situation(int(model.graph.target[edge]), int(model.graph.source[edge]))
-            sentences.append(f"Step {number}: {self._said(action)}" + (f"; then {change}." if change else "."))
+            sentences.append(f"Step {number}: {self._said(action)}" + (f", and then {change}." if change else "."))
         if len(trace.loop) == 1:
             sentences.append(f"Step {len(edges)} repeats for ever.")
         elif trace.loop:
@@ -44,11 +44,12 @@ class Narrator:
             return self._said(name) + (f" ({', '.join(labels)})" if labels else "")
         changed = {fact: holds[state] for fact, holds in self._facts.items() if holds[state] != _was(holds, before)}
         parts = [self._said(fact) for fact, holds in changed.items() if holds]
-        parts += [f"it is no longer so that {self._said(fact)}" for fact, holds in changed.items() if not holds]
+        if ended := [self._said(fact) for fact, holds in changed.items() if not holds]:
+            parts.append(f"it is no longer true that {' or that '.join(ended)}")
         earlier = () if before is None else self._model.state_names[before].split(",")
         values = [part.partition("=") for part in name.split(",") if part not in earlier]
         rest = ", ".join(
-            f"{self._said(variable)}: {self._said(value)}" if value else self._said(variable)
+            f"{self._said(variable)} is {self._said(value)}" if value else self._said(variable)
             for variable, _, value in values
             if variable not in self._facts
         )
