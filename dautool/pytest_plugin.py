@@ -87,7 +87,7 @@ class Requirement(pytest.Item):
 
     def runtest(self) -> None:
         from dautool.diagnostics import InputError
-        from dautool.views.check_text import _spec, heading
+        from dautool.views.check_text import heading, spec_text
         from dautool.views.style import Style
 
         result, style = self._file.result, Style()
@@ -99,7 +99,7 @@ class Requirement(pytest.Item):
             pytest.skip("it is about the partner, and needs `dautool check --under POLICY`")
         spec = result.spec(self.name)
         if spec.verdict is not True:
-            lines = _spec(spec, analysis.verdicts[result.specs.index(spec)], analysis, style)
+            lines = spec_text(spec, analysis.verdicts[result.specs.index(spec)], analysis, style)
             pytest.fail(style.finish("\n".join([*lines, "", *heading(analysis, style), *map(str, remarks)])), False)
         for remark in remarks:
             warnings.warn_explicit(f"{remark.message} [{remark.code}]", UserWarning, str(self.path), self._line)

@@ -6,49 +6,75 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dautool.api.analysis import analyse
+from dautool.api.analysis import analyse, judge
 from dautool.api.results import CheckResult
 from dautool.api.stages import load_document, weigh
 from dautool.build.problem import Problem
 from dautool.build.survey import beside
-from dautool.diagnostics import Log
+from dautool.check.weighted import Weighted
+from dautool.diagnostics import Diagnostic, Log
 from dautool.lsp.facts import facts_of
 from dautool.lsp.findings import Findings, NamedFile, stamp
+from dautool.lsp.reparsing import reparse
 from dautool.lsp.symbols import named_files
 from dautool.source import Source, Span
 from dautool.syntax import statements as st
-from dautool.syntax.parser import parse
 from dautool.views.violations import violations
 
+_MOST_IMPORTED = 2000
 _ASIDE = re.compile(r"(?:require|query|describe)\b(?!.*-\[).*")
 """One broken line that could not have changed the model."""
 
 
-def warm_up() -> None:
-    for _ in stages(Source("", "accumulate min\ninitial a\nfinal a\nrequire r: G a\n")):
-        pass
+def warm_up(like: Source | None) -> None:
+    list(stages(Source("", "accumulate min\ninitial a\nfinal a\nrequire r: G a\n")))
+    if like is not None:
+        reparse(like, Log())
 
 
 def stages(source: Source) -> Iterator[Findings]:
     """Verdicts are given only for the model that the whole text describes, never for what is left of a faulty one."""
     log, document, problem, result = Log(), st.Document(source, ()), None, None
     with log.recovering():
-        document = parse(source, log)
+        document = reparse(source, log)
     files = tuple(NamedFile(beside(name), name.span, stamp(beside(name))) for name in named_files(document))
     if document.statements or not log.errors:
         with log.recovering():
             problem = load_document(document, log, {})
+    if problem is not None and problem.document.source is not source:  # the model that the file is `about`
+        about = document.all(st.About)[0].path.span
+        files += tuple(NamedFile(path, about, stamp(path)) for path in map(beside, named_files(problem.document)))
     if problem is not None and log.errors:
         problem = _without_faulty_specs(document, log)
     if problem is not None:
         yield Findings("built", log.diagnostics, files)
         later = Log()
         with later.recovering():
-            result = CheckResult((), analyse(problem, *weigh(problem, later, {}), later))
+            weighted, fit = weigh(problem, later, {})
+            if fit is not None and fit.draws is not None:
+                leanings = _leanings(problem, weighted)
+                yield Findings("built", (*log.diagnostics, *later.diagnostics, *leanings), files)
+            result = CheckResult((), analyse(problem, weighted, fit, later))
         log.extend(later.diagnostics)
     checked = Findings("checked", log.diagnostics, files, tuple(violations(result)) if result else ())
     yield checked
-    yield replace(checked, stage="explained", facts=facts_of(result) if result else {})
+    yield replace(checked, stage="explained", facts=facts_of(result) if result else {}, imported=_imported(problem))
+
+
+def _imported(problem: Problem | None) -> dict[str, tuple[str, ...]]:
+    if problem is None or not problem.document.all(st.Import):
+        return {}
+    model, variables = problem.model, problem.space.variables
+    names = {"label": model.labels, "action": model.actions_named, "variable": variables.names if variables else ()}
+    return {kind: tuple(sorted(some)[:_MOST_IMPORTED]) for kind, some in names.items()}
+
+
+def _leanings(problem: Problem, weighted: Weighted) -> Iterator[Diagnostic]:
+    """Support takes far longer than a verdict. Until it is known, a failing requirement may yet be undecided."""
+    for verdict in judge([spec for spec in problem.specs if spec.kind == "require"], weighted, None, Log()):
+        if verdict.value is False:
+            message = f"`{verdict.spec.name}` fails at the learned weights; its support is being worked out"
+            yield Diagnostic("warning", "support-pending", message, verdict.spec.statement.written)
 
 
 def _without_faulty_specs(document: st.Document, log: Log) -> Problem | None:

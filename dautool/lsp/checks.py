@@ -5,14 +5,29 @@ from __future__ import annotations
 import asyncio
 import math
 from collections.abc import Callable
+from typing import Any
 
 from dautool.deadline import Worker
 from dautool.lsp.analysis import stages, warm_up
 from dautool.lsp.findings import Findings, crash
 from dautool.source import Source
 
-_GRACE = 0.5
-"""Seconds that a check may go on once another is waiting. Starting a new process takes about as long."""
+_SLOW = 0.5
+"""Seconds after which a check counts as slow. Another process is then made ready to take over at the next edit."""
+
+
+class _Process:
+    """It does its imports, and parses a text like the next one, before it is given a check."""
+
+    def __init__(self, like: Source | None = None) -> None:
+        self.worker = Worker()
+        self.ready = asyncio.get_running_loop().run_in_executor(None, self._prepare, like)
+
+    def _prepare(self, like: Source | None) -> None:
+        try:
+            self.worker.call(math.inf, warm_up, like)
+        except Exception:
+            self.worker.close()  # the check will meet the same fault, and report it
 
 
 class Checks:
@@ -22,34 +37,39 @@ class Checks:
         self._deliver = deliver
         self._waiting: dict[str, Source] = {}
         self._wanted: dict[str, Source] = {}
-        self._interrupted = asyncio.Event()
+        self._news = asyncio.Event()
+        self._processes: list[_Process] = []
+        """The one in use, and perhaps its successor."""
 
     def request(self, uri: str, source: Source) -> None:
         """The latest request goes first: it is the file that the user is looking at."""
         self._waiting.pop(uri, None)
         self._waiting[uri] = self._wanted[uri] = source
-        self._interrupted.set()
+        self._news.set()
 
     def forget(self, uri: str) -> None:
         self._waiting.pop(uri, None)
         self._wanted.pop(uri, None)
-        self._interrupted.set()
+        self._news.set()
 
     async def run(self) -> None:
-        while True:
-            with Worker() as worker:
-                await asyncio.to_thread(_warm, worker)
-                while await self._check_next(worker):
-                    pass
+        try:
+            while True:
+                self._processes = self._processes or [_Process()]
+                await self._processes[0].ready
+                while not self._waiting:
+                    self._news.clear()
+                    await self._news.wait()
+                self._news.clear()
+                if not await self._check(*self._waiting.popitem()):
+                    self._processes.pop(0).worker.close()
+        finally:
+            for process in self._processes:
+                process.worker.close()
 
-    async def _check_next(self, worker: Worker) -> bool:
-        """Whether the worker can be used again."""
-        while not self._waiting:
-            self._interrupted.clear()
-            await self._interrupted.wait()
-        self._interrupted.clear()
-        uri, source = self._waiting.popitem()
-        loop = asyncio.get_running_loop()
+    async def _check(self, uri: str, source: Source) -> bool:
+        """Whether the process can be used again."""
+        loop, worker = asyncio.get_running_loop(), self._processes[0].worker
 
         def work() -> Exception | None:
             try:
@@ -59,24 +79,28 @@ class Checks:
                 return fault
             return None
 
-        job, interruption = loop.run_in_executor(None, work), loop.create_task(self._interrupted.wait())
-        while not job.done():
-            await asyncio.wait([job, interruption], return_when=asyncio.FIRST_COMPLETED)
-            await asyncio.wait([job], timeout=_GRACE)
-            current = self._wanted.get(uri) is source
-            if not job.done() and (not current or self._waiting):
-                self._waiting = {uri: source, **self._waiting} if current else self._waiting
-                return False
-        interruption.cancel()
+        job: asyncio.Future[Any] = loop.run_in_executor(None, work)
+        await asyncio.wait([job], timeout=_SLOW)
+        if not job.done():
+            superseded = loop.create_task(self._superseded(uri, source))
+            await asyncio.wait([job, superseded], return_when=asyncio.FIRST_COMPLETED)
+            superseded.cancel()
+        if not job.done():
+            if self._wanted.get(uri) is source:  # it only made way for another file
+                self._waiting = {uri: source, **self._waiting}
+            return False
         if (fault := job.result()) is not None:
             for stage in ("checked", "explained"):
                 self._deliver(uri, source, Findings(stage, (crash(fault),)))
         return fault is None
 
-
-def _warm(worker: Worker) -> None:
-    """The imports are done outside any check, or a fast typist would stop each process before it was ready."""
-    try:
-        worker.call(math.inf, warm_up)
-    except Exception:
-        worker.close()  # the check will meet the same fault, and report it
+    async def _superseded(self, uri: str, source: Source) -> None:
+        """Ends when there is something better to do, and a process to do it."""
+        if len(self._processes) == 1:
+            self._processes.append(_Process(source))
+        await asyncio.shield(self._processes[1].ready)
+        while True:
+            await self._news.wait()
+            if self._waiting or self._wanted.get(uri) is not source:
+                return
+            self._news.clear()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from dautool.lsp.symbols import Index
@@ -64,7 +64,7 @@ class Suggestion(NamedTuple):
     detail: str | None
 
 
-def completions(index: Index, offset: int) -> tuple[Span, list[Suggestion]]:
+def completions(index: Index, offset: int, imported: Mapping[str, Iterable[str]]) -> tuple[Span, list[Suggestion]]:
     """The unfinished word before the cursor, and what could stand in its place."""
     source = index.source
     start = source.text.rfind("\n", 0, offset) + 1
@@ -79,7 +79,10 @@ def completions(index: Index, offset: int) -> tuple[Span, list[Suggestion]]:
     head = before[: word.start()].replace("#", " ").lstrip()
     for pattern, kinds, keywords in _PLACES:
         if re.fullmatch(pattern, head, re.DOTALL):
-            return typed, [*_names(index, kinds.split(), typed), *_keywords(keywords.split())]
+            foreign = (
+                Suggestion(spelled(name), kind, kind) for kind in kinds.split() for name in imported.get(kind, ())
+            )
+            return typed, [*_names(index, kinds.split(), typed), *foreign, *_keywords(keywords.split())]
     return typed, []
 
 

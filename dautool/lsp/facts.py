@@ -14,7 +14,7 @@ from dautool.check.verdicts import Verdict
 from dautool.diagnostics import counted
 from dautool.lsp.symbols import Symbol
 from dautool.model.numbers import number_text
-from dautool.views.check_text import digits_for, spec_text, extent, state_list, value_text
+from dautool.views.check_text import digits_for, extent, spec_text, state_list, value_text
 from dautool.views.style import Style, aligned
 
 _MOST_ROWS = 12

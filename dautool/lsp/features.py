@@ -15,7 +15,7 @@ from pygls.exceptions import JsonRpcContentModified, JsonRpcException, JsonRpcIn
 from dautool.build.survey import beside
 from dautool.diagnostics import InputError
 from dautool.lsp.completion import completions
-from dautool.lsp.problems import file_uri, quick_fixes
+from dautool.lsp.problems import file_uri, location, quick_fixes
 from dautool.lsp.renaming import Refused, check_renamable, renamed
 from dautool.lsp.server import Revision, Server
 from dautool.lsp.symbols import Index, Occurrence, Role, named_files
@@ -105,7 +105,7 @@ async def _hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
 async def _definition(ls: Server, params: types.DefinitionParams) -> types.Location | None:
     revision, index, found = await _symbol(ls, params)
     if found and (definition := index.definitions.get(found.symbol)):
-        return types.Location(revision.uri, ls.positions.range(definition.span))
+        return location(definition.span, revision.uri, index.source, ls.positions)
     offset, top = ls.positions.offset(index.source, params.position), types.Position(0, 0)
     for path in named_files(index.document):
         if path.span.start <= offset <= path.span.end:
@@ -150,8 +150,8 @@ async def _rename(ls: Server, params: types.RenameParams) -> types.WorkspaceEdit
 
 @_on(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=["[", "{", "("]))
 async def _completion(ls: Server, params: types.CompletionParams) -> list[types.CompletionItem]:
-    _, index = await _indexed(ls, params)
-    typed, suggestions = completions(index, ls.positions.offset(index.source, params.position))
+    revision, index = await _indexed(ls, params)
+    typed, suggestions = completions(index, ls.positions.offset(index.source, params.position), revision.imported)
     place = ls.positions.range(typed)
     return [
         types.CompletionItem(
@@ -175,7 +175,8 @@ async def _symbols(ls: Server, params: types.DocumentSymbolParams) -> list[types
             types.SymbolKind[_KINDS[found.kind]],
             container_name=found.kind,
         )
-        for found in sorted(index.definitions.values(), key=lambda found: found.span.start)
+        for found in index.occurrences
+        if index.definitions.get(found.symbol) is found
     ]
 
 

@@ -25,12 +25,14 @@ class NamedFile(NamedTuple):
 @dataclass(frozen=True)
 class Findings:
     stage: Literal["parsed", "built", "checked", "explained"]
-    """Each stage has all that the one before it had. `explained` adds only the facts."""
+    """Findings replace the earlier ones. `built` may come twice, and `explained` changes no diagnostic."""
     diagnostics: tuple[Diagnostic, ...] = ()
     files: tuple[NamedFile, ...] = ()
     violations: tuple[Violation, ...] = ()
     facts: Mapping[Symbol, str] = field(default_factory=dict)
     """What a hover shows of the results."""
+    imported: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The names of an imported model, by kind."""
 
 
 def stamp(path: str) -> object:

@@ -25,6 +25,11 @@ def file_uri(path: str) -> str:
     return Path(os.path.abspath(path)).as_uri()
 
 
+def location(span: Span, uri: str, source: Source, positions: Positions) -> types.Location:
+    """`uri` is what the editor calls `source`."""
+    return types.Location(uri if span.source.name == source.name else file_uri(span.source.name), positions.range(span))
+
+
 def problems_by_file(
     uri: str, source: Source, findings: Findings, positions: Positions
 ) -> dict[str, list[types.Diagnostic]]:
@@ -39,14 +44,16 @@ def problems_by_file(
     for violation in findings.violations:
         own.append(problem(violation.diagnostic, violation.diagnostic.span or source.line(1), positions))
         own[-1].related_information = [
-            types.DiagnosticRelatedInformation(types.Location(uri, positions.range(span)), f"step {i}: {text}")
+            types.DiagnosticRelatedInformation(location(span, uri, source, positions), f"step {i}: {text}")
             for i, (text, span) in enumerate(violation.steps, 1)
-            if span is not None and span.source.name == source.name
+            if span is not None
         ]
     problems = {uri: own}
     for path, diagnostics in elsewhere.items():
         place = next((named.span for named in findings.files if named.path == path), source.line(1))
-        there = problems[file_uri(path)] = [problem(d, d.span, positions) for d in diagnostics if d.span]
+        there = [problem(found, found.span, positions) for found in diagnostics if found.span]
+        if not path.endswith(".dau"):  # an open model has its own diagnostics, for a text that may not be saved
+            problems[file_uri(path)] = there
         own.append(_summary(file_uri(path), os.path.basename(path), there, positions.range(place)))
     return problems
 

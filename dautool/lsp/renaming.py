@@ -23,7 +23,7 @@ class Refused(Exception):
 
 def check_renamable(index: Index, symbol: Symbol) -> None:
     """Every use of the name must be one that the index knows."""
-    if symbol not in index.definitions:
+    if symbol not in index.definitions or index.definitions[symbol].span.source is not index.source:
         raise Refused(f"`{symbol.name}` is not declared in this file")
     spelling = re.escape(unicodedata.normalize("NFC", symbol.name))
     for span in index.document.broken:
@@ -33,10 +33,10 @@ def check_renamable(index: Index, symbol: Symbol) -> None:
         return
     # A feature column is headed `left_WEIGHT`, in any case.
     in_data = re.compile(rf"(?<!\w)(?:(?:left|right)[_ ])?{spelling}(?!\w)", re.IGNORECASE)
-    imports = [statement.path for statement in index.document.all(st.Import)]
+    models = [statement.path for statement in index.document.statements if isinstance(statement, st.Import | st.About)]
     for path in named_files(index.document):
         with suppress(InputError):
-            if path not in imports and in_data.search(unicodedata.normalize("NFC", read_source(beside(path)).text)):
+            if path not in models and in_data.search(unicodedata.normalize("NFC", read_source(beside(path)).text)):
                 raise Refused(f"`{symbol.name}` also occurs in `{path.text}`, which a rename would not change")
 
 
@@ -50,7 +50,7 @@ def renamed(index: Index, symbol: Symbol, typed: str) -> list[Edit]:
     new = Symbol(symbol.namespace, name)
     if new != symbol and any(found.symbol == new for found in index.occurrences):
         raise Refused(f"`{name}` is already in use")
-    described = index.descriptions.get(symbol.name)
+    described = next((s for s in index.document.all(st.Describe) if s.name.text == symbol.name), None)
     edits = [
         (found.span, quoted(name)[1:-1] if found.embedded else spelled(name))
         for found in index.references(symbol)
@@ -72,7 +72,7 @@ def renamed(index: Index, symbol: Symbol, typed: str) -> list[Edit]:
 
 
 def _meanings(index: Index) -> list[Symbol]:
-    describing = {statement.span for statement in index.descriptions.values()}
+    describing = {statement.span for statement in index.document.all(st.Describe)}
     return [found.symbol for found in index.occurrences if found.statement not in describing]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -27,11 +28,13 @@ _POLL = 1.0
 
 @dataclass(eq=False)
 class Revision:
-    """One text of an open file. Every edit makes a new one, so nothing here can be about an older text."""
+    """One text of an open file. Every edit makes a new one, so that no result outlives its text."""
 
     uri: str
     version: int | None
     source: Source
+    imported: Mapping[str, tuple[str, ...]]
+    """For completion. It alone is handed on to the next text, since it is wanted before that has been checked."""
     findings: Findings | None = None
     overdue: bool = False
     """Whether the check has taken so long that its early stages are shown."""
@@ -61,7 +64,9 @@ class Server(LanguageServer):
     def revise(self, uri: str) -> None:
         document = self.workspace.get_text_document(uri)
         text = " " + document.source[1:] if document.source.startswith("\ufeff") else document.source
-        self.revisions[uri] = revision = Revision(uri, document.version, source_of(text, to_fs_path(uri) or "untitled"))
+        source = source_of(text, to_fs_path(uri) or "untitled")
+        imported = self.revisions[uri].imported if uri in self.revisions else {}
+        self.revisions[uri] = revision = Revision(uri, document.version, source, imported)
         self._checks.request(uri, revision.source)
         asyncio.get_running_loop().call_later(_PATIENCE, self._show_what_is_known, revision)
 
@@ -81,6 +86,7 @@ class Server(LanguageServer):
         if findings.stage == "checked" or (findings.stage == "built" and revision.overdue):
             self._show(revision, findings)
         if findings.stage == "explained":
+            revision.imported = findings.imported or revision.imported
             revision.explained.set()
 
     def _show_what_is_known(self, revision: Revision) -> None:

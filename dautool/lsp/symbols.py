@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
+from contextlib import suppress
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-from dautool.diagnostics import Log
+from dautool.build.about import with_its_model
+from dautool.diagnostics import InputError, Log
+from dautool.lsp.reparsing import reparse
 from dautool.source import Source, Span
 from dautool.syntax import expressions as ex
 from dautool.syntax import statements as st
-from dautool.syntax.parser import parse
 from dautool.syntax.plain import PlainTransitions, plain_spans
 from dautool.syntax.words import name_of
 
@@ -56,12 +58,17 @@ class Index:
         self.document = st.Document(source, (), (Span(source, 0, len(source.text)),))
         log = Log()
         with log.recovering():
-            self.document = parse(source, log)
+            self.document = reparse(source, log)
         self.diagnostics = log.diagnostics
-        collected = _Collector(self.document)
-        self.occurrences = sorted(collected.found, key=lambda found: found.span.start)
+        whole = self.document
+        with suppress(InputError):
+            whole = with_its_model(whole, Log())
+        collected = _Collector(whole)
+        here = (found for found in collected.found if found.span.source is source)
+        self.occurrences = sorted(here, key=lambda found: found.span.start)
         self.definitions = collected.definitions
-        self.descriptions = {statement.name.text: statement for statement in self.document.all(st.Describe)}
+        """In a file `about` a model, most are in the model's file."""
+        self.descriptions = {statement.name.text: statement for statement in whole.all(st.Describe)}
 
     def at(self, offset: int) -> Occurrence | None:
         """The occurrence that a cursor is in or directly after."""
@@ -232,5 +239,5 @@ class _Collector:
 
 def named_files(document: st.Document) -> list[ex.Name]:
     """The paths of the data files and models that a file reads."""
-    kinds = st.Traces | st.Comparisons | st.Observations | st.Import
+    kinds = st.Traces | st.Comparisons | st.Observations | st.Import | st.About
     return [statement.path for statement in document.statements if isinstance(statement, kinds)]

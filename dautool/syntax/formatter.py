@@ -5,15 +5,14 @@ Neighbouring one-line statements of a kind are set in columns. Line breaks insid
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from lark import Token, Tree
 
 from dautool.diagnostics import Log
-from dautool.source import Source
+from dautool.source import Source, width
 from dautool.syntax.grammar import statement_parser
 from dautool.syntax.parser import parse
 from dautool.syntax.plain import PlainTransitions, plain_spans
@@ -135,7 +134,7 @@ def _space(left: _Word, right: _Word) -> str:
 def _is_tight_infix(word: _Word) -> bool:
     """As in `F<=3`, `sstit>=0.9`, `0..N`, `{x=2}` and the fraction `-1/3`."""
     if word.token == "/" and len(word.node.children) == 3:
-        top, _, bottom = word.node.children
+        top, _, bottom = cast(list[Any], word.node.children)
         if top.data == "sign" and top.children[0] == "-":
             top = top.children[1]
         return bool(top.data == bottom.data == "number")
@@ -150,7 +149,7 @@ def _wrapped(words: Sequence[_Word], text: str) -> str:
         gap = [part.strip() for part in text[before.token.end_pos : word.token.start_pos].split("\n")]
         if before.token in _OPENERS:
             hanging = before.node.data != "array" or len(gap) > 1
-            opened.append((indent + _INDENT, indent) if hanging else (_width(lines[-1]), _width(lines[-1]) - 1))
+            opened.append((indent + _INDENT, indent) if hanging else (width(lines[-1]), width(lines[-1]) - 1))
         if len(gap) > 1:
             lines[-1] += f"  {gap[0]}" if gap[0] else ""
             lines += [" " * opened[-1][0] + comment for comment in gap[1:] if comment]
@@ -179,16 +178,8 @@ def _aligned(block: Sequence[_Row]) -> list[str]:
 
 def _widest(cells: Sequence[str], most: int) -> int:
     """The room for the cells and a space after them, leaving out those that need more than `most`."""
-    return max((room for cell in cells if cell and (room := _width(cell) + 1) <= most), default=0)
+    return max((room for cell in cells if cell and (room := width(cell) + 1) <= most), default=0)
 
 
 def _padded(cell: str, room: int) -> str:
-    return cell + " " * max(room - _width(cell), bool(cell))
-
-
-def _width(text: str) -> int:
-    """Columns in a fixed-width font."""
-    if text.isascii():
-        return len(text)
-    shown = (character for character in text if unicodedata.category(character) not in ("Mn", "Me", "Cf"))
-    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in shown)
+    return cell + " " * max(room - width(cell), bool(cell))

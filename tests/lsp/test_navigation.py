@@ -162,7 +162,7 @@ STATES, ACTIONS = {"hall", "docked", "bedside"}, {"respond", "hall", "leave"}
 )
 def test_completion_fits_the_place(line, wanted):
     text = FLAT + line
-    _, found = completions(index_of(text.replace("‸", "")), text.index("‸"))
+    _, found = completions(index_of(text.replace("‸", "")), text.index("‸"), {})
     assert {suggestion.text for suggestion in found} == wanted
 
 
@@ -177,6 +177,6 @@ def test_completion_fits_the_place(line, wanted):
 )
 def test_completion_replaces_the_unfinished_word(line, typed, among, absent):
     text = FLAT + line
-    span, found = completions(index_of(text.replace("‸", "")), text.index("‸"))
+    span, found = completions(index_of(text.replace("‸", "")), text.index("‸"), {})
     texts = [suggestion.text for suggestion in found]
     assert (span.text, among in texts, absent in texts) == (typed, True, False)

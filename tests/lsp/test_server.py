@@ -167,6 +167,31 @@ def test_faults_of_a_data_file_show_there_and_at_its_statement_until_it_is_mende
     editor.shown(sheet.as_uri(), [])
 
 
+def test_a_file_about_a_model(editor, uri, tmp_path):
+    model = tmp_path / "model.dau"
+    model.write_text(MODEL, encoding="utf-8")
+    editor.type(uri, 'about "model.dau"\nrequire r: O[robot cstit: X bedside]\n')
+    [found] = editor.shown(uri, [VIOLATED])
+    assert found.related_information[0].location.uri == model.as_uri()
+    place = editor.ask("definition", uri, "bedside")
+    assert (place.uri, covered(MODEL, place.range)) == (model.as_uri(), "bedside")
+    assert "leave [0, 0] optimal" in hover(editor, uri, "bedside")
+    assert [symbol.name for symbol in editor.ask("documentSymbol", uri)] == ["r"]
+    with pytest.raises(JsonRpcException, match="not declared in this file"):
+        editor.ask("prepareRename", uri, "bedside")
+    model.write_text(MODEL + "final\n", encoding="utf-8")
+    assert editor.shown(uri, ["syntax"])[0].message.startswith("model.dau:15: ")
+
+
+def test_the_names_of_an_imported_model(editor, uri, tmp_path):
+    head = "@type: MDP\n@parameters\n\n@reward_models\ngold\n@nr_states\n1\n@nr_choices\n1\n@model\n"
+    (tmp_path / "m.drn").write_text(head + "state 0 [1] init mine\n\taction dig [0]\n\t\t0 : 1\n")
+    editor.type(uri, 'accumulate discounted 0.5\nimport "m.drn" : gold\nrequire r: G mine\n')
+    assert "true in every state" in hover(editor, uri, "mine")
+    editor.type(uri, editor.texts[uri] + "query q: F mi;")
+    assert "mine" in [item.label for item in editor.ask("completion", uri, ";")]
+
+
 def test_a_slow_check_blocks_nothing_and_is_never_shown_for_a_later_text(editor, uri):
     editor.type(uri, SLOW)
     editor.shown(uri, [])  # the old violation is taken down at once
