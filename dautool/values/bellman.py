@@ -19,7 +19,7 @@ from dautool.arrays import Floats, Ints
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import members, owners, starts
 from dautool.values import linear
-from dautool.values.order import best_of
+from dautool.values.order import best_of, grouped, members_and_starts
 from dautool.values.precision import TINY
 
 
@@ -60,9 +60,7 @@ class Options(ABC):
     @cached_property
     def _readers(self) -> tuple[Ints, Ints]:
         options, targets = self.arcs
-        # Sorting the pairs as single integers is several times faster than an argsort, or than transposing a matrix.
-        readers = np.sort(targets << 32 | options) & 0xFFFFFFFF
-        return starts(np.bincount(targets, minlength=self.states)), readers
+        return grouped(targets, options, self.states)
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,16 +172,10 @@ class Contests(Options):
         return np.minimum.reduceat(self.moves.worth_of(moves, reward, value), start)
 
 
-def members_and_starts(start: Ints, groups: Ints) -> tuple[Ints, Ints]:
-    """The elements of some groups, and where each group begins among them."""
-    return members(start, groups), starts(start[groups + 1] - start[groups])[:-1]
-
-
 def backwards(states: int, source: Ints, target: Ints, length: Floats) -> csr_array:
     """The reversed graph, for Dijkstra's algorithm. It keeps repeated edges apart, and edges of length 0."""
-    order = np.sort(target << 32 | np.arange(len(target))) & 0xFFFFFFFF
-    start = starts(np.bincount(target, minlength=states)).astype(np.int32)
-    return csr_array((length[order], source[order].astype(np.int32), start), shape=(states, states))
+    start, order = grouped(target, np.arange(len(target)), states)
+    return csr_array((length[order], source[order].astype(np.int32), start.astype(np.int32)), shape=(states, states))
 
 
 def logarithm(discount: Fraction) -> float:

@@ -10,8 +10,10 @@ from dautool.arrays import Floats, Ints, Mask
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import marked
-from dautool.values.enclosure import Enclosure, enclose_finely
+from dautool.values.enclosure import Enclosure, enclose_finely, sharpened
 from dautool.values.problem import Problem
+
+_LONG_HORIZON = 0.9999
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,8 @@ class Cone:
         """A fine enclosure of its problem, or of a variant that has the same optimal policies."""
         problem = problem or self.problem
         worth = problem.per_choice(self.worth) if problem.aim.outcomes == "adversary" else self.worth
-        return enclose_finely(problem, problem.equations.best(worth))
+        enclosure = enclose_finely(problem, problem.equations.best(worth))
+        return sharpened(enclosure) if problem.scale is None and problem.discount > _LONG_HORIZON else enclosure
 
 
 def cone_of(enclosure: Enclosure, wanted: Ints) -> Cone:

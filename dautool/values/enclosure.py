@@ -12,7 +12,7 @@ or in a game by all rows of that choice. g also covers the rounding of the model
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,7 @@ import numpy as np
 from dautool.arrays import Floats, Ints, Mask
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import group_max, marked, members
+from dautool.model.numbers import Numbers
 from dautool.values.bellman import Contests
 from dautool.values.iteration import Solution, maximise
 from dautool.values.order import best_of
@@ -85,27 +86,51 @@ def enclose(problem: Problem) -> Enclosure:
 
 def enclose_finely(problem: Problem, policy: Ints | None = None) -> Enclosure:
     """With a bound for each row, which is small where the values are small, and is 0 where only zeros are summed."""
-    rows, reward = problem.rows, problem.reward
-    solution = maximise(problem.equations, reward, True, policy)
-    value = solution.value
-    worth = rows.worth(reward, value)
-    size = problem.per_row(np.abs(problem.weights.floats)) + rows.carried(np.abs(value))
+    solution = maximise(problem.equations, problem.reward, True, policy)
+    worth, error = _worth_and_error(problem, solution)
+    if np.isinf(error).any():
+        error = np.minimum(error, _with_one_bound(problem, solution).error)
+    (negative, positive), (caps, secures) = _signs(problem), _deciding_rows(problem, solution, worth)
+    signs = _avoids(problem, negative, secures), _avoids(problem, positive, caps)
+    return Enclosure(problem, solution, worth, error, *signs)
+
+
+def sharpened(enclosure: Enclosure) -> Enclosure:
+    """A fine enclosure whose error does not grow with the horizon, by one step of iterative refinement.
+
+    For any V, the weights w + γ·V(target) − V(source) make each value less by V of its state. Written as
+    w − (1 − γ)·V(target) + (V(target) − V(source)), they are computed without cancelling terms of the size of V.
+    """
+    problem, value = enclosure.problem, enclosure.solution.value
+    graph = problem.graph
+    weight, leak = problem.aim.sign * problem.weights.floats, float(1 - problem.discount) * value[graph.target]
+    rise = value[graph.target] - value[graph.source]
+    doubt = 4.5 * ROUNDING * (np.abs(weight) + np.abs(leak) + np.abs(rise)) + TINY * (
+        1 + ROUNDING * np.abs(value).max()
+    )
+    shaped = replace(problem, weights=Numbers.of_floats(weight - leak + rise), aim=replace(problem.aim, sign=1))
+    solution = maximise(shaped.equations, shaped.reward, True, enclosure.solution.policy)
+    rest, error = _worth_and_error(shaped, solution, shaped.per_row(doubt) * _MARGIN)
+    worth = value[problem.rows.state] + rest
+    error += 2.5 * ROUNDING * np.abs(worth)
+    gains = error < enclosure.error
+    return replace(enclosure, worth=np.where(gains, worth, enclosure.worth), error=np.minimum(error, enclosure.error))
+
+
+def _worth_and_error(problem: Problem, solution: Solution, doubt: Floats | float = 0.0) -> tuple[Floats, Floats]:
+    """(rows,) each. The error is infinite if no bound could be proven. Each row's reward may be off by `doubt`."""
+    rows, value, weights = problem.rows, solution.value, np.abs(problem.weights.floats)
+    worth = rows.worth(problem.reward, value)
+    size = problem.per_row(weights) + rows.carried(np.abs(value))
     # A factor or a probability that underflows is off by up to 2^-1075, and then multiplies a value or a weight.
-    largest = max(np.abs(value).max(), np.abs(problem.weights.floats).max())
-    rounding = _rounding(problem) * size + TINY * (1 + largest * _rounding(problem))
+    underflow = TINY * (1 + max(np.abs(value).max(), weights.max()) * _rounding(problem))
+    rounding = _rounding(problem) * size + underflow + doubt
     residual = worth - value[rows.state]
     caps, secures = _deciding_rows(problem, solution, worth)
     gap = np.maximum(np.where(caps, residual, -np.inf), np.where(secures, -residual, -np.inf))
     gap = gap * np.where(gap > 0, _MARGIN, 1 / _MARGIN) + rounding
     error = _supersolution(problem, gap, rounding)
-    if error is None:
-        row_error = _with_one_bound(problem, solution).error + np.zeros(len(worth))
-    else:
-        row_error = (rounding + rows.carried(error)) * _MARGIN
-    negative, positive = _signs(problem)
-    return Enclosure(
-        problem, solution, worth, row_error, _avoids(problem, negative, secures), _avoids(problem, positive, caps)
-    )
+    return worth, np.full(len(worth), np.inf) if error is None else (rounding + rows.carried(error)) * _MARGIN
 
 
 def _with_one_bound(problem: Problem, solution: Solution) -> Enclosure:

@@ -54,7 +54,7 @@ def maximise(options: Equations, reward: Floats, fine: bool = False, policy: Int
     value = np.zeros(options.states)
     if policy is None:
         policy = options.best(options.worth(reward, value) if isinstance(options, Contests) else reward)
-    tried, steer_at = set(), 0
+    tried, steer_at, improved = set(), 0, policy
     for round_number in count():
         value, magnitude = _evaluate(options, reward, policy, fine, value)
         worth = options.worth(reward, value)
@@ -62,7 +62,7 @@ def maximise(options: Equations, reward: Floats, fine: bool = False, policy: Int
         held, top = worth[policy], worth[best]
         residual = np.abs(held - value)
         noise = NOISE * magnitude + TINY + 2 * (residual if fine else residual.max())
-        improved = np.flatnonzero(top > held + noise)
+        before, improved = len(improved), np.flatnonzero(top > held + noise)
         # Rounding can make a policy come back. Nothing more is to be gained in floats then.
         mark = zlib.crc32(policy.data) if round_number >= _PLAIN_ROUNDS else None
         if not len(improved) or round_number == _ROUNDS or (mark is not None and mark in tried):
@@ -76,7 +76,7 @@ def maximise(options: Equations, reward: Floats, fine: bool = False, policy: Int
             if np.count_nonzero(harmless) > 1.1 * options.states:
                 _steer(options, harmless, improved, policy)
                 continue
-        if round_number >= _PLAIN_ROUNDS:
+        if round_number >= _PLAIN_ROUNDS and 3 * len(improved) > before:
             steps = 64 << (round_number - _PLAIN_ROUNDS)
             _spread(options, reward, improved, policy, np.maximum(top, value), noise + np.zeros_like(top), steps)
     return Solution(value, policy, magnitude, worth, float(np.abs(top - value).max()))
@@ -132,11 +132,12 @@ def _spread(
 ) -> None:
     """Value iteration on only the options that read an improved state, for about the cost of a few rounds."""
     work = 2 * len(options.state) + 1000
+    widest = max(len(options.state) // 10, 10_000)  # beyond this, a round does more for the same cost
     for _ in range(steps):
+        if work < 0 or not 0 < len(improved) * len(options.state) / options.states < widest:
+            return
         readers = options.readers(improved)
         work -= len(readers)
-        if work < 0 or not len(readers):
-            return
         worth, state = options.worth_of(readers, reward, value), options.state[readers]
         gains = worth > value[state] + noise[state]
         improved = distinct(_switch(options, readers[gains], worth[gains], policy, value))

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from dautool.arrays import Floats, Ints, Mask
-from dautool.graph.groups import group_max, marked, owners
+from dautool.graph.groups import group_max, marked, members, owners, starts
 from dautool.model.numbers import Numbers
 
 
@@ -17,6 +17,20 @@ def distinct(indices: Ints) -> Ints:
     """In ascending order. Several times faster than `np.unique`, which hashes."""
     indices = np.sort(indices)
     return np.concatenate([indices[:1], indices[1:][indices[1:] != indices[:-1]]])
+
+
+def grouped(group: Ints, item: Ints, groups: int) -> tuple[Ints, Ints]:
+    """The groups' offsets, and the items by group and then in ascending order. All numbers are below 2^31.
+
+    Sorting the pairs as single integers is several times faster than an argsort, or than transposing a matrix.
+    """
+    pairs = np.sort(group << 32 | item)
+    return starts(np.bincount(pairs >> 32, minlength=groups)), pairs & 0xFFFFFFFF
+
+
+def members_and_starts(start: Ints, groups: Ints) -> tuple[Ints, Ints]:
+    """The elements of some groups, and where each group begins among them."""
+    return members(start, groups), starts(start[groups + 1] - start[groups])[:-1]
 
 
 def sort_key(x: Fraction) -> tuple[int, int, int, Fraction]:

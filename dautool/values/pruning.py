@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from dautool.arrays import Ints, Mask
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import group_max, members
-from dautool.values.order import distinct
+from dautool.values.order import distinct, grouped
 
 _WIDE = 200
 """A wave of this many choices is deleted by array operations. A corridor's waves have one choice each."""
@@ -26,9 +25,8 @@ class Pruning:
         """(states,): the level at which each lost its last choice, or -1."""
         self._left = np.diff(graph.choice_start).astype(np.int32)
         self._owner = graph.choice_state.astype(np.int32)
-        entries = np.ones(graph.edges, dtype=bool), graph.target.astype(np.int32), graph.edge_start.astype(np.int32)
-        incoming = csr_array(entries, shape=(graph.choices, graph.states)).tocsc()
-        self._start, self._readers = incoming.indptr, incoming.indices
+        incoming = grouped(graph.target, graph.edge_choice, graph.states)
+        self._start, self._readers = (array.astype(np.int32) for array in incoming)
 
     def delete(self, choices: Ints) -> None:
         """Delete these choices together."""

@@ -19,13 +19,14 @@ from dautool.graph.choices import ChoiceGraph
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import group_max, group_min, marked, members, starts
 from dautool.model.numbers import Numbers
-from dautool.values.enclosure import enclose_finely
+from dautool.values.enclosure import enclose_finely, sharpened
 from dautool.values.exact import exact_choice_values
 from dautool.values.order import ranked
-from dautool.values.precision import ROUNDING, TINY, Budget, BudgetSpent
+from dautool.values.precision import FEW_EDGES, ROUNDING, TINY, Budget, BudgetSpent
 from dautool.values.problem import Aim, Problem
 from dautool.values.pruning import can_avoid, end_components
 
+_SHARP = 1e-10
 _VAGUE = 1e-6
 """A probability whose bounds are further apart than this is not fit to be shown."""
 
@@ -181,6 +182,8 @@ def _winnings(graph: ChoiceGraph, probability: Numbers, states: Ints, good: Mask
 def _solved(problem: Problem, threshold: Threshold, budget: Budget) -> tuple[Mask, Mask, Floats]:
     """The fields of a `BoundResult`, for each state but the sink."""
     graph, enclosure = problem.graph, enclose_finely(problem)
+    if graph.edges > FEW_EDGES and np.max(enclosure.error) > _SHARP:
+        enclosure = sharpened(enclosure)
     lower, upper = enclosure.bounds
     met, unsettled = threshold.decide(lower, upper)
     unsettled &= group_min(met | unsettled, graph.choice_start)[graph.choice_state]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dautool.model.automaton import CRITERIA
-from dautool.values import accuracy, iteration, linear, quotient, ties
+from dautool.values import accuracy, bottleneck, iteration, linear, quotient, ties
 from dautool.values.draws import optimal_in_draws
 from dautool.values.ranking import Precision, rank_actions
 from tests.values import oracle
@@ -53,6 +53,8 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(quotient, "_SMALL", 0)
     monkeypatch.setattr(iteration, "_PLAIN_ROUNDS", 0)
     monkeypatch.setattr(iteration, "_FEW", 1)
+    monkeypatch.setattr(bottleneck, "_FEW_CHOICES", 0)
+    monkeypatch.setattr(bottleneck, "_STEP_WORK", 3)
     monkeypatch.setattr(linear, "_CACHED", 0)
     monkeypatch.setattr(ties._Dispute, "faint", lambda _: True)
 
