@@ -11,6 +11,17 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from dautool.api.asking import AskResult, ask
+    from dautool.api.beliefs.acting import belief_plan, belief_predict
+    from dautool.api.beliefs.checking import UnderResult, check_under
+    from dautool.api.beliefs.estimating import (
+        belief_choose,
+        belief_compare,
+        belief_equivalent,
+        belief_fit,
+        belief_world,
+    )
+    from dautool.api.beliefs.explaining import belief_admissible, belief_rewards
+    from dautool.api.beliefs.session import BeliefResult
     from dautool.api.checking import check, learn
     from dautool.api.discovering import ObligationsResult, obligations
     from dautool.api.experimenting import ExperimentResult, experiment
@@ -25,6 +36,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "AskResult": "api.asking",
+    "BeliefResult": "api.beliefs.session",
     "CheckResult": "api.results",
     "Diagnostic": "diagnostics",
     "ExperimentResult": "api.experimenting",
@@ -36,8 +48,19 @@ _HOMES = {
     "RankResult": "api.ranking",
     "SensitivityResult": "api.sensitivity",
     "SimulateResult": "api.simulating",
+    "UnderResult": "api.beliefs.checking",
     "ask": "api.asking",
+    "belief_admissible": "api.beliefs.explaining",
+    "belief_choose": "api.beliefs.estimating",
+    "belief_compare": "api.beliefs.estimating",
+    "belief_equivalent": "api.beliefs.estimating",
+    "belief_fit": "api.beliefs.estimating",
+    "belief_plan": "api.beliefs.acting",
+    "belief_predict": "api.beliefs.acting",
+    "belief_rewards": "api.beliefs.explaining",
+    "belief_world": "api.beliefs.estimating",
     "check": "api.checking",
+    "check_under": "api.beliefs.checking",
     "experiment": "api.experimenting",
     "explain": "api.explaining",
     "export": "api.exporting",
@@ -51,6 +74,7 @@ _HOMES = {
 }
 __all__ = [
     "AskResult",
+    "BeliefResult",
     "CheckResult",
     "Diagnostic",
     "ExperimentResult",
@@ -62,8 +86,19 @@ __all__ = [
     "RankResult",
     "SensitivityResult",
     "SimulateResult",
+    "UnderResult",
     "ask",
+    "belief_admissible",
+    "belief_choose",
+    "belief_compare",
+    "belief_equivalent",
+    "belief_fit",
+    "belief_plan",
+    "belief_predict",
+    "belief_rewards",
+    "belief_world",
     "check",
+    "check_under",
     "experiment",
     "explain",
     "export",

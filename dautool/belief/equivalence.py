@@ -86,6 +86,41 @@ def family_member(game: Game, belief: ArrayLike, shift: ArrayLike) -> Floats:
     return moved
 
 
+class Family:
+    """A belief's closed-form family within the bounds of a prior, as a polytope in N, row by row, and then φ."""
+
+    def __init__(self, game: Game, belief: Floats, prior: Prior) -> None:
+        self._game, self._belief, states = game, belief, game.states
+        refuse_past(states, FAMILY_STATES, "states", "the family of equivalent beliefs")
+        generator = sparse.csr_array(_generator(game, belief)[game.rows])
+        moves = sparse.kron(generator, sparse.eye_array(states), format="csr")
+        row_sums = sparse.kron(sparse.eye_array(generator.shape[0]), np.ones((1, states)), format="csr")
+        rewards = game.reward[game.rows] - game.reward[game.rows][:, :1]
+        earned = row_sums @ sparse.diags_array(rewards.ravel() / max(abs(rewards).max(), 1e-300)) @ moves
+        self._free, free = prior.free, prior.free[game.rows].ravel()
+        sums = sparse.kron(sparse.eye_array(states), np.ones((1, states)))
+        self._fixed = sparse.block_array([[earned, -generator], [sums, None], [moves[~free], None]])
+        self._moving = sparse.hstack([moves[free], sparse.csr_array((int(free.sum()), states))])
+        self._slack = np.concatenate([(prior.high - belief)[prior.free], (belief - prior.low)[prior.free]]).clip(0)
+
+    def corner(self, push: Floats) -> Floats:
+        """The member that maximises push · P. Should the linear program not give a true member, the belief itself."""
+        game, belief = self._game, self._belief
+        solved = linprog(
+            -push[self._free] @ self._moving,
+            A_ub=sparse.vstack([self._moving, -self._moving]),
+            b_ub=self._slack,
+            A_eq=self._fixed,
+            b_eq=np.zeros(self._fixed.shape[0]),
+            bounds=(None, None),
+        )
+        if solved.x is None:
+            return belief
+        corner = belief + _generator(game, belief) @ solved.x[: game.states**2].reshape(game.states, -1)
+        corner = normalised(np.where(corner < 1e-12, 0, corner))
+        return corner if _in_family(game, belief, corner) else belief
+
+
 def family_corners(
     game: Game, belief: ArrayLike, count: int, *, prior: Prior | None = None, seed: int = 0
 ) -> list[Floats]:
@@ -93,34 +128,12 @@ def family_corners(
 
     The family is convex, so every mixture of them is equivalent too. Constraints on values are not applied.
     """
-    prior, start, states = prior or Prior.of(game), game.as_belief(belief), game.states
-    refuse_past(states, FAMILY_STATES, "states", "the family of equivalent beliefs")
-    generator = sparse.csr_array(_generator(game, start)[game.rows])
-    # The unknowns are N, row by row, and then φ.
-    moves = sparse.kron(generator, sparse.eye_array(states), format="csr")
-    row_sums = sparse.kron(sparse.eye_array(generator.shape[0]), np.ones((1, states)), format="csr")
-    rewards = game.reward[game.rows]
-    earned = row_sums @ sparse.diags_array((rewards - rewards[:, :1]).ravel()) @ moves
-    free, own = prior.free[game.rows].ravel(), start[game.rows].ravel()
-    sums = sparse.kron(sparse.eye_array(states), np.ones((1, states)))
-    fixed = sparse.block_array([[earned, -generator], [sums, None], [moves[~free], None]])
-    moving = sparse.hstack([moves[free], sparse.csr_array((int(free.sum()), states))])
-    slack = np.concatenate([(prior.high[game.rows].ravel() - own)[free], (own - prior.low[game.rows].ravel())[free]])
-    rng, corners = np.random.default_rng(seed), [start]
-    for _ in range(count if free.any() else 0):
-        solved = linprog(
-            rng.normal(size=moving.shape[0]) @ moving,
-            A_ub=sparse.vstack([moving, -moving]),
-            b_ub=slack.clip(0),
-            A_eq=fixed,
-            b_eq=np.zeros(fixed.shape[0]),
-            bounds=(None, None),
-        )
-        if solved.x is not None:
-            corner = start + _generator(game, start) @ solved.x[: states**2].reshape(states, states)
-            corner = normalised(np.where(corner < 1e-12, 0, corner))
-            if _in_family(game, start, corner) and all(abs(corner - known).max() > TOLERANCE for known in corners):
-                corners.append(corner)
+    prior, corners, rng = prior or Prior.of(game), [game.as_belief(belief)], np.random.default_rng(seed)
+    family = Family(game, corners[0], prior)
+    for _ in range(count * prior.free.any()):
+        corner = family.corner(rng.normal(size=game.reward.shape))
+        if all(abs(corner - known).max() > TOLERANCE for known in corners):
+            corners.append(corner)
     return corners[1:]
 
 

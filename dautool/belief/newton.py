@@ -74,7 +74,7 @@ class GaussNewton:
         self.allowed = np.where(self.pinned, favourite, game.partner_can)
         self.stiffness = prior.stiffness[self.entries.index]
 
-    def run(self, logits: Floats, steps: int, advance: Callable[[int], object]) -> Run:
+    def run(self, logits: Floats, steps: int, advance: Callable[[int], object] = lambda _: None) -> Run:
         """Descend from the logits (F,), for at most `steps` steps at each weight of the constraints on values."""
         point, taken = self._at(logits), 0
         for penalty in _PENALTIES:

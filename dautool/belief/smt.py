@@ -11,7 +11,6 @@ from pysmt.environment import Environment
 from pysmt.exceptions import SolverReturnedUnknownResultError
 from pysmt.logics import QF_LRA, QF_NRA
 from pysmt.smtlib.printers import to_smtlib
-from pysmt.solvers.z3 import Z3Solver
 
 from dautool.deadline import Unfinished
 
@@ -58,6 +57,8 @@ class Conjunction:
 
     def solve(self, wanted: Sequence[Term] = ()) -> list[Fraction] | None:
         """The wanted terms in some solution, or `None` if there is none. Raises `Unfinished` if z3 gives up."""
+        from pysmt.solvers.z3 import Z3Solver
+
         with self._environment:
             self._solver = self._solver or Z3Solver(self._environment, QF_LRA if self.linear else QF_NRA)
             self._solver.add_assertion(self.make.And(self._claims[self._asserted :]))

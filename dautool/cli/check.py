@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TypeVar
 
 from dautool.api.checking import check
 from dautool.api.results import CheckResult
@@ -16,6 +17,8 @@ from dautool.files import decode
 from dautool.views.check_json import check_json
 from dautool.views.check_text import check_text
 
+T = TypeVar("T")
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="a .dau file, or - for stdin")
@@ -24,6 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--stdin-filename", default="<stdin>", metavar="PATH", help=text)
     text = "json is the same as --json; sarif is SARIF 2.1.0, for code scanning"
     parser.add_argument("--format", choices=("text", "json", "sarif"), default="text", help=text)
+    parser.add_argument("--under", metavar="POLICY", help="check the partner's specs, under this policy of the agent")
+    parser.add_argument("--belief", metavar="NAME", help="and as the partner sees them: a candidate, or `fitted`")
+    parser.add_argument("--beta", metavar="BETA", help="the partner's softmax parameter, for `--belief fitted`")
 
 
 def add_check_options(parser: argparse.ArgumentParser) -> None:
@@ -34,11 +40,29 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
+    if (arguments.under, arguments.belief, arguments.beta) != (None, None, None):
+        yield from _under(arguments)
+        return
     if arguments.format == "sarif":
         yield from _sarif(arguments)
         return
-    for result in _results(arguments):
+    for result in _results(arguments, check):
         yield Outcome("error", result.diagnostics) if isinstance(result, InputError) else outcome(result, arguments)
+
+
+def _under(arguments: argparse.Namespace) -> Iterator[Outcome]:
+    from dautool.api.beliefs.checking import check_under
+    from dautool.views.under import under_json, under_text
+
+    if arguments.format == "sarif":
+        raise error("bad-option", "`--under` and `--belief` do not go with `--format sarif`")
+    job = partial(check_under, policy=arguments.under, belief=arguments.belief, beta=arguments.beta)
+    for result in _results(arguments, job):
+        if isinstance(result, InputError):
+            yield Outcome("error", result.diagnostics)
+        else:
+            text = partial(under_text, result, summary=arguments.summary)
+            yield Outcome(result.status, result.diagnostics, partial(under_json, result, arguments.summary), text)
 
 
 def _sarif(arguments: argparse.Namespace) -> Iterator[Outcome]:
@@ -46,7 +70,7 @@ def _sarif(arguments: argparse.Namespace) -> Iterator[Outcome]:
 
     if arguments.json:
         raise error("bad-option", "`--json` does not go with `--format sarif`")
-    results = list(_results(arguments))
+    results = list(_results(arguments, check))
     yield from (Outcome("error" if isinstance(r, InputError) else r.status, r.diagnostics) for r in results)
     names = [arguments.stdin_filename if path == "-" else path for path in arguments.files]
     yield Outcome("ok", text=lambda _: [sarif_text(zip(names, results, strict=True))])
@@ -57,7 +81,7 @@ def outcome(result: CheckResult, arguments: argparse.Namespace, detail: bool = F
     return Outcome(result.status, result.diagnostics, partial(check_json, result, arguments.summary), text)
 
 
-def _results(arguments: argparse.Namespace) -> Iterator[CheckResult | InputError]:
+def _results(arguments: argparse.Namespace, job: Callable[..., T]) -> Iterator[T | InputError]:
     """One file's fault does not stop the others."""
     for path in arguments.files:
         options = shared.model_options(arguments)
@@ -65,8 +89,6 @@ def _results(arguments: argparse.Namespace) -> Iterator[CheckResult | InputError
             if path == "-":
                 path = arguments.stdin_filename
                 options["text"] = decode(sys.stdin.buffer.read(), path).text
-            yield check(
-                path, formulas=arguments.formulas, at=arguments.at, min_support=arguments.min_support, **options
-            )
+            yield job(path, formulas=arguments.formulas, at=arguments.at, min_support=arguments.min_support, **options)
         except InputError as fault:
             yield fault

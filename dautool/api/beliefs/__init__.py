@@ -1,0 +1,1 @@
+"""`belief ...` and `check --under`."""

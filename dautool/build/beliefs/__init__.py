@@ -1,0 +1,1 @@
+"""The statements about a second agent and its beliefs, resolved against a model, in exact numbers."""

@@ -1,0 +1,79 @@
+"""Everything that a file says about the partner."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from dautool.build.assumptions import is_about_values
+from dautool.build.beliefs.behaviour import Policy, Records, Seen, policies_of
+from dautool.build.beliefs.candidates import (
+    Bounds,
+    Rows,
+    ValueConstraint,
+    bounds_of,
+    candidates_of,
+    value_constraints_of,
+)
+from dautool.build.beliefs.stage import Row, Stage
+from dautool.build.scope import Scope
+from dautool.build.space import Space
+from dautool.diagnostics import error
+from dautool.source import Span
+from dautool.syntax import statements as st
+
+_KINDS = st.Candidate | st.Believed | st.Policy | st.Observed | st.Observations
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    stage: Stage
+    beta: Fraction | None
+    """`None` for a best response."""
+    partner_span: Span | None
+    candidates: Mapping[str, Rows]
+    bounds: Mapping[Row, Mapping[int, Bounds]]
+    constraints: Sequence[ValueConstraint]
+    policies: Mapping[str, Policy]
+    seen: Mapping[tuple[str, int], Seen]
+    """By policy and state."""
+
+
+def mentions_beliefs(document: st.Document) -> bool:
+    return any(isinstance(s, _KINDS) or (isinstance(s, st.Assume) and is_about_values(s)) for s in document.statements)
+
+
+def read_beliefs(document: st.Document, space: Space, scope: Scope) -> Written:
+    """Faults are logged, so the result is to be trusted only if there was none."""
+    stage, log = Stage(space, scope), scope.log
+    stage.report_missing_pairs()
+    partner, beta = next(iter(document.all(st.Partner)), None), None
+    if partner is not None and partner.softmax is not None:
+        with log.recovering():
+            beta = softmax_parameter(scope.number(partner.softmax), partner.softmax.span)
+    policies = policies_of(document.all(st.Policy), stage)
+    records = Records(stage, policies)
+    for statement in document.statements:
+        with log.recovering():
+            if isinstance(statement, st.Observed):
+                records.add_statement(statement)
+            elif isinstance(statement, st.Observations):
+                records.add_file(statement)
+    return Written(
+        stage,
+        beta,
+        None if partner is None else partner.span,
+        candidates_of(document.all(st.Candidate), stage),
+        bounds_of(document.all(st.Believed), stage),
+        value_constraints_of(document.all(st.Assume), stage),
+        policies,
+        records.seen,
+    )
+
+
+def softmax_parameter(beta: Fraction, span: Span | None) -> Fraction:
+    if not 0 <= beta <= 10**12:
+        advice = "0 is uniform play; for a best response, leave `softmax` out"
+        raise error("bad-softmax", "the softmax parameter must lie between 0 and 1e12", span, advice)
+    return beta
