@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     )
     from dautool.api.beliefs.explaining import belief_admissible, belief_rewards
     from dautool.api.beliefs.session import BeliefResult
+    from dautool.api.certificates import CertifyResult
+    from dautool.api.certifying import certify
     from dautool.api.checking import check, learn
     from dautool.api.discovering import ObligationsResult, obligations
     from dautool.api.experimenting import ExperimentResult, experiment
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "AskResult": "api.asking",
     "BeliefResult": "api.beliefs.session",
+    "CertifyResult": "api.certificates",
     "CheckResult": "api.results",
     "Diagnostic": "diagnostics",
     "ExperimentResult": "api.experimenting",
@@ -59,6 +62,7 @@ _HOMES = {
     "belief_predict": "api.beliefs.acting",
     "belief_rewards": "api.beliefs.explaining",
     "belief_world": "api.beliefs.estimating",
+    "certify": "api.certifying",
     "check": "api.checking",
     "check_under": "api.beliefs.checking",
     "experiment": "api.experimenting",
@@ -75,6 +79,7 @@ _HOMES = {
 __all__ = [
     "AskResult",
     "BeliefResult",
+    "CertifyResult",
     "CheckResult",
     "Diagnostic",
     "ExperimentResult",
@@ -97,6 +102,7 @@ __all__ = [
     "belief_predict",
     "belief_rewards",
     "belief_world",
+    "certify",
     "check",
     "check_under",
     "experiment",

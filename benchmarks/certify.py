@@ -1,0 +1,69 @@
+"""How long `certify` takes to leave nothing unknown: `python -m benchmarks.certify [KIDNEY.dau]`.
+
+Each state has three actions, and each transition weighs a whole multiple of two unknowns. The answers are simulated.
+"""
+
+import resource
+import sys
+import time
+
+import numpy as np
+
+from benchmarks.timing import row
+from dautool.api.certifying import certify
+
+SPECS = """
+query next: O[robot cstit: X safe]
+query may: P[robot cstit: does(a0)]
+query keeps: O[robot sstit: G<=3 safe]
+"""
+REGIONS = ("narrow", "wide", "signed", "answers")
+"""Each unknown within 10% of a true value; in [0, 10]; in [-10, 10]; or bounded only by 2,000 answers."""
+
+
+def random_model(states, unknowns, criterion, region, seed=0):
+    random = np.random.default_rng(seed)
+    truth = random.uniform(1, 3, unknowns).round(1)
+    lines = ["agent robot", "accumulate discounted 0.9", f"optimal {criterion}", "initial s0", SPECS]
+    for j, value in enumerate(truth):
+        bounds = {"narrow": f"{0.9 * value:.2f}, {1.1 * value:.2f}", "wide": "0, 10", "signed": "-10, 10"}
+        lines.append(f"weight w{j} in [{bounds[region]}]" if region in bounds else f"weight w{j}")
+    steps = []
+    for state in range(states):
+        lines.append(f"state s{state} {{{'safe' * (random.random() < 0.8)}}}")
+        for action, target in enumerate([(state + 1) % states, *random.integers(states, size=2)]):
+            used, sizes = random.choice(unknowns, 2, replace=False), random.choice([-3, -2, -1, 1, 2, 3], 2)
+            steps.append((f"s{state} -[a{action}]-> s{target}", sizes @ truth[used]))
+            lines.append(f"{steps[-1][0]} : {sizes[0]}*w{used[0]} + {sizes[1]}*w{used[1]}")
+    for pair in range(100 if region == "answers" else 0):
+        (left, one), (right, other) = (steps[i] for i in random.choice(len(steps), 2, replace=False))
+        wins = random.binomial(20, 1 / (1 + np.exp(other - one)))
+        lines += [f"trace l{pair} = {left}", f"trace r{pair} = {right}"]
+        lines += [f"prefer {a}{pair} > {b}{pair} : {n}" for a, b, n in (("l", "r", wins), ("r", "l", 20 - wins)) if n]
+    return "\n".join(lines)
+
+
+def measure(work, path, **options):
+    """The deadline is wall time, so it is set wide enough for a busy machine to give a minute of CPU."""
+
+    def cpu():
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    start = cpu()
+    result = certify(path, timeout=180, **options)
+    seconds = cpu() - start
+    kinds = ("always", "never", "depends", "unknown")
+    counts = {kind: sum(len(getattr(spec, kind)) for spec in result.specs) for kind in kinds}
+    found = ", ".join(f"{count} {kind}" for kind, count in counts.items())
+    row(work, f"{seconds:.1f} s: {found}", "0 unknown in 60 s", seconds < 60 and not counts["unknown"])
+
+
+if __name__ == "__main__":
+    for path in sys.argv[1:]:
+        measure("kidney", path)
+    for states, unknowns in ((500, 6), (25, 10)):
+        for criterion in ("dominance", "best_case"):
+            for region in REGIONS:
+                text = random_model(states, unknowns, criterion, region)
+                measure(f"{states} states, {unknowns} unknowns, {criterion}, {region}", "random.dau", text=text)

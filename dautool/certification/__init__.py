@@ -1,0 +1,1 @@
+"""Deciding specs over all admissible weights. `search.py` joins the steps."""

@@ -1,0 +1,129 @@
+"""The admissible weights: those that meet the bounds and assumptions, and that the answers allow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from dautool.arrays import Floats
+from dautool.build.problem import Problem
+from dautool.certification.cells import Cell
+from dautool.certification.forms import EdgeForms, item_forms
+from dautool.certification.geometry import Condition, Point, Theta
+from dautool.certification.likelihood import Likelihood
+from dautool.certification.statements import Clause, declared, majorities
+from dautool.diagnostics import Log, error
+from dautool.learn.constraints import Region, region_of
+from dautool.learn.contrasts import Pairs
+from dautool.model.weights import Unknown
+
+_DIGITS = (1, 2, 3, 4, 6)
+
+
+@dataclass(frozen=True, eq=False)
+class Admissible:
+    """A point is admissible if it meets every clause and the `likelihood` admits it."""
+
+    unknowns: tuple[Unknown, ...]
+    clauses: tuple[Clause, ...]
+    convex: Region
+    """What the clauses of one condition allow."""
+    likelihood: Likelihood | None
+    solutions: tuple[Theta, ...]
+    """Points that are known to meet the clauses."""
+    cuts: list[Condition] = field(default_factory=list)
+    """The tangent cuts that have been made. Every admissible point meets each."""
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        return [clause[0] for clause in self.clauses if len(clause) == 1]
+
+    def contains(self, point: Point) -> bool:
+        if point.coordinates[0] <= 0 or not all(any(c.holds(point) for c in clause) for clause in self.clauses):
+            return False
+        return self.likelihood is None or bool(self.likelihood.admits(point.floats[None])[0])
+
+    @cached_property
+    def spread(self) -> Floats:
+        """(unknowns,): a rough size for a change in each that matters."""
+        spread = np.maximum(1, np.abs(np.array(self.convex.interior, dtype=float)))
+        if self.likelihood is not None:
+            spread = self.likelihood.spread
+        widths = [np.inf if u.low is None or u.high is None else float(u.high - u.low) or 1 for u in self.unknowns]
+        return np.minimum(widths, np.where(np.isinf(widths) | (self.likelihood is not None), spread, np.inf))
+
+    def near(self, theta: Floats) -> Iterator[Point]:
+        """Admissible points close to `theta`, those with the fewest digits first."""
+        size = np.maximum(np.abs(theta), self.spread / 100)
+        for digits in _DIGITS if not self.convex.equations else ():
+            steps = (Fraction(10) ** int(power) for power in np.floor(np.log10(size)) + 1 - digits)
+            point = Point.of([round(Fraction(x) / step) * step for x, step in zip(theta.tolist(), steps, strict=True)])
+            if self.contains(point):
+                yield point
+        if self.contains(point := Point.of(self.convex.exact(theta, self.spread))):
+            yield point
+
+    def cuts_off(self, point: Point, cell: Cell | None = None) -> tuple[list[Condition], Floats | None]:
+        """Cuts that remove a point outside the likelihood's region, and if possible all of the cell that it is in.
+
+        If the cell reaches into the region, also where it reaches furthest.
+        """
+        likelihood = self.likelihood
+        if likelihood is None:
+            return [], None
+        deepest = likelihood.best if cell is None else likelihood.least(cell.conditions)[0]
+        if likelihood.admits(deepest[None])[0]:
+            cuts, inside = likelihood.cuts_between(deepest, point.floats[None]), deepest
+        else:
+            cuts, inside = likelihood.cuts_between(likelihood.best, np.array([deepest, point.floats])), None
+            cuts = [cut for cut in (likelihood.cut_at(deepest), *cuts) if cut is not None]
+        self.cuts.extend(cuts)
+        return cuts, inside
+
+
+def admissible_weights(problem: Problem, forms: EdgeForms, strict: bool, confidence: float, log: Log) -> Admissible:
+    """Raises `InputError` if there are none."""
+    weights, answers = problem.model.weights, problem.survey.answers
+    answered = answers is not None and bool(answers.count.sum()) and bool(weights.unknowns)
+    statements = declared(problem)
+    if answered and strict:
+        statements += majorities(problem, forms)
+    elif answered and problem.model.discount is None:
+        advice = "with `--strict`, each pair must be ordered as most of its answers order it"
+        message = "under `accumulate min`, `certify` can use answers only with `--strict`"
+        raise error("needs-strict", message, answers.span(0) if answers else None, advice)
+    clauses = tuple(dict.fromkeys(clause for statement in statements for clause in statement.clauses))
+    solutions: tuple[Theta, ...] = ()
+    if weights.assumptions or (answered and strict):
+        from dautool.certification.conflicts import solution
+
+        solutions = (solution(statements, len(weights.unknowns)),)
+    conditions = [clause[0] for clause in clauses if len(clause) == 1]
+    rows = tuple(c.assumption for c in conditions) if answered and strict else weights.assumptions
+    convex, likelihood = region_of(weights.unknowns, rows), None
+    if answers is not None and answered and not strict:
+        values = item_forms(problem.model, forms, problem.survey.compared, answers.items)
+        equations = [Condition(Condition.assumed(row, len(weights.unknowns)).normal, "==") for row in convex.equations]
+        likelihood = Likelihood(values, Pairs.of(answers), [*conditions, *equations], confidence)
+        _advise(likelihood, conditions, log)
+    return Admissible(
+        weights.unknowns, clauses, convex, likelihood if likelihood and likelihood.freedom else None, solutions
+    )
+
+
+def _advise(likelihood: Likelihood, conditions: Sequence[Condition], log: Log) -> None:
+    if not likelihood.converged:
+        message = "the search for the weights that best explain the answers did not converge"
+        log.warning("wide-region", message, None, "the region may be too wide: `always` and `never` still stand")
+    if conditions:
+        within, free = likelihood.loss(np.array([likelihood.best, likelihood.least(())[0]]))
+        if within - free > likelihood.allowance:
+            message = "the answers are evidence against the bounds and assumptions"
+            advice = (
+                "the admissible weights are those that explain the answers best within them; consider widening them"
+            )
+            log.warning("answers-against-assumptions", message, None, advice)

@@ -1,0 +1,88 @@
+"""What is known about each spec in each state. The search sends it in pieces, so a deadline loses none of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dautool.arrays import Ints, Mask
+from dautool.certification.geometry import Condition, Theta
+from dautool.certification.statements import Clause
+from dautool.diagnostics import Diagnostic
+
+
+@dataclass(frozen=True, eq=False)
+class Witnessed:
+    """At these admissible weights, the exact checker gives the spec this truth in these states."""
+
+    spec: int
+    states: Ints
+    truth: bool
+    theta: Theta
+
+
+@dataclass(frozen=True, eq=False)
+class Proved:
+    """The spec has this truth in these states at all admissible weights."""
+
+    spec: int
+    states: Ints
+    truth: bool
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """Among admissible weights, the spec holds in all the states that it names just if one of these lists holds."""
+
+    spec: int
+    pieces: tuple[tuple[Condition, ...], ...]
+
+
+@dataclass(frozen=True)
+class Bounded:
+    """Every admissible point meets these clauses. The first such news also says that there is one."""
+
+    clauses: tuple[Clause, ...]
+
+
+News = Witnessed | Proved | Mapped | Bounded | Diagnostic
+
+
+class Findings:
+    """Arrays are (specs, 2, states), with index 0 for false and 1 for true."""
+
+    def __init__(self, specs: int, states: int) -> None:
+        self.proved = np.zeros((specs, 2, states), dtype=bool)
+        self.witness = np.full((specs, 2, states), -1)
+        """An index into `thetas`, or -1."""
+        self.thetas: list[Theta] = []
+        self.regions: dict[int, tuple[tuple[Condition, ...], ...]] = {}
+        self.clauses: list[Clause] | None = None
+        self.diagnostics: list[Diagnostic] = []
+
+    def add(self, news: News) -> None:
+        match news:
+            case Witnessed(spec, states, truth, theta):
+                self.witness[spec, int(truth), states] = len(self.thetas)
+                self.thetas.append(theta)
+            case Proved(spec, states, truth):
+                self.proved[spec, int(truth), states] = True
+            case Mapped(spec, pieces):
+                self.regions[spec] = pieces
+            case Bounded(clauses):
+                self.clauses = [*(self.clauses or ()), *clauses]
+            case Diagnostic():
+                self.diagnostics.append(news)
+        if isinstance(news, Witnessed | Proved):
+            shown = (self.proved[news.spec][:, news.states], self.witness[news.spec][:, news.states] >= 0)
+            assert not (shown[0] & (shown[0] | shown[1])[::-1]).any(), "a witness contradicts a proof"
+
+    def depends(self, spec: int) -> Mask:
+        return np.asarray((self.witness[spec] >= 0).all(axis=0))
+
+    def unknown(self, spec: int) -> Mask:
+        return np.asarray(~self.proved[spec].any(axis=0) & ~self.depends(spec))
+
+    def seen(self, spec: int, truth: bool) -> Mask:
+        return np.asarray(self.witness[spec, int(truth)] >= 0)

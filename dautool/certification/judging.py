@@ -1,0 +1,201 @@
+"""The truth of a spec when only some choices are known to be optimal, or not to be.
+
+A condition in a formula ranks the choices of another graph, so knowledge is kept for each graph by its `Values`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from dautool.arrays import Ints, Mask
+from dautool.build.problem import Problem
+from dautool.certification.claims import Reasons, Values, beating, needed
+from dautool.certification.discounted import Discounted
+from dautool.certification.forms import EdgeForms
+from dautool.certification.geometry import Point
+from dautool.certification.minimum import Minimum
+from dautool.check.checker import Bounds, Checker
+from dautool.check.paths import Paths
+from dautool.graph.choices import ChoiceGraph
+from dautool.graph.groups import marked
+from dautool.logic.formula import Formula, Level, Op, subformulas
+from dautool.values.precision import Precision
+
+Facts = Mapping[Values, Bounds]
+"""The choices that are surely, and possibly, optimal. Nothing is known of a graph that is missing."""
+
+
+class Standing(NamedTuple):
+    """That one choice is optimal, or is not."""
+
+    values: Values
+    choice: int
+    optimal: bool
+
+
+class Judge:
+    def __init__(self, problem: Problem, forms: EdgeForms, precision: Precision) -> None:
+        self.model, self._forms, self._precision = problem.model, forms, precision
+        self.claims = beating(problem.header.criterion)
+        self._graphs: dict[tuple[bytes, ...], Values] = {}
+        self._states: dict[Values, Ints] = {}
+        self._nothing: dict[Values, Bounds] = {}
+        self.main = self._values(self.model.graph, np.arange(self.model.graph.edges))
+        self._blind: Checker | None = None
+        self._blind = self._checker(self.nothing)
+
+    def nothing(self, values: Values) -> Bounds:
+        """What is known at any weights: a sole choice is optimal."""
+        if values not in self._nothing:
+            self._nothing[values] = _closed(values.graph, *np.array([[False], [True]]).repeat(values.graph.choices, 1))
+        return self._nothing[values]
+
+    def truth(self, formula: Formula, facts: Facts) -> Bounds:
+        return self.truth_by(formula, lambda values: facts.get(values) or self.nothing(values))
+
+    def truth_by(self, formula: Formula, optimal: Callable[[Values], Bounds]) -> Bounds:
+        return self._checker(optimal).states(formula)
+
+    def relevant(self, formula: Formula, states: Mask) -> Mask:
+        """The states whose optimal choices can matter to the formula in the given states."""
+        if any(part.op is Op.PERMITTED and part.args[1:] and part.args[1].deontic for part in subformulas(formula)):
+            return np.ones_like(states)  # the graph that is ranked is built from the truth in all states
+        tops = (part for part in subformulas(formula, lambda part: part.op in _BOOLEAN) if part.op not in _BOOLEAN)
+        return states if all(map(_is_local, tops)) else self.model.digraph.reachable(states)
+
+    def states_of(self, values: Values) -> Ints:
+        """The model's state behind each choice."""
+        return self._states[values]
+
+    def standings(self, formula: Formula, state: int, known: Facts, complete: Facts) -> list[Standing]:
+        """What `complete` adds to `known` and can matter in the state, the nearest first."""
+        seed = marked(np.array([state]), self.model.graph.states)
+        relevant, distance = self.relevant(formula, seed), self.model.digraph.distances(seed)
+        found = []
+        for values, full in complete.items():
+            part, where = known.get(values) or self.nothing(values), self._states[values]
+            for choice in np.flatnonzero(is_open(part) & ~is_open(full) & relevant[where]).tolist():
+                found.append((distance[where[choice]], Standing(values, choice, bool(full.sure[choice]))))
+        return [standing for _, standing in sorted(found, key=lambda pair: pair[0])]
+
+    def decisive(self, formula: Formula, state: int, known: Facts, standings: list[Standing]) -> Iterator[Standing]:
+        """A minimal set of the standings that settles the formula in the state, together with what is known."""
+        graphs = list(dict.fromkeys(standing.values for standing in standings))
+        columns = [(graphs.index(s.values), s.choice, s.optimal) for s in standings]
+        table = np.array(columns, dtype=np.intp).reshape(-1, 3)
+
+        def settles(some: Ints) -> bool:
+            facts = dict(known)
+            for i, values in enumerate(graphs):
+                _, choices, optimal = table[some][table[some, 0] == i].T
+                size, part = values.graph.choices, known.get(values) or self.nothing(values)
+                facts[values] = with_standings(values, part, marked(choices, size), marked(choices[optimal > 0], size))
+            return not is_open(self.truth(formula, facts))[state]
+
+        return (standings[i] for i in needed(len(standings), settles))
+
+    def at(self, formula: Formula, relevant: Mask, point: Point, known: Facts) -> Sighting:
+        return Sighting(self, formula, relevant, point, known)
+
+    def _checker(self, optimal: Callable[[Values], Bounds]) -> Checker:
+        model = self.model
+        checker = _Checker(
+            model.graph,
+            model.probability,
+            optimal(self.main),
+            lambda graph, edges: optimal(self._values(graph, edges)),
+            self._precision,
+        )
+        checker.blind = self._blind
+        return checker
+
+    def _values(self, graph: ChoiceGraph, edges: Ints) -> Values:
+        key = tuple(array.tobytes() for array in (edges, graph.choice_start, graph.edge_start, graph.target))
+        if key not in self._graphs:
+            model, kind, tolerance = self.model, self._forms.kind[edges], self._precision.tolerance
+            chances = None if model.probability is None else model.probability.take(edges)
+            values = self._graphs[key] = (
+                Minimum(graph, self._forms, kind, tolerance)
+                if model.discount is None
+                else Discounted(graph, self._forms, kind, chances, model.discount, tolerance)
+            )
+            self._states[values] = model.graph.source[edges[graph.edge_start[:-1]]]
+        return self._graphs[key]
+
+
+class Sighting:
+    """A formula at one point: the standing there of each relevant choice that is not known, and the `truth`."""
+
+    def __init__(self, judge: Judge, formula: Formula, relevant: Mask, point: Point, known: Facts) -> None:
+        self._judge, self._relevant, self._point, self._known = judge, relevant, point, known
+        self._asked: dict[Values, tuple[Reasons, Mask]] = {}
+        self.facts: dict[Values, Bounds] = {}
+        self.truth = judge.truth_by(formula, self._optimal)
+
+    def reasons(self, values: Values) -> tuple[Reasons, Mask]:
+        """With the choices that they are about."""
+        if values not in self._asked:
+            asked = is_open(self.known(values)) & self._relevant[self._judge.states_of(values)]
+            self._asked[values] = Reasons(values, self._judge.claims, self._point, asked), asked
+        return self._asked[values]
+
+    def known(self, values: Values) -> Bounds:
+        return self._known.get(values) or self._judge.nothing(values)
+
+    def _optimal(self, values: Values) -> Bounds:
+        reasons, asked = self.reasons(values)
+        self.facts[values] = with_standings(values, self.known(values), asked, reasons.optimal)
+        return self.facts[values]
+
+
+def is_open(bounds: Bounds) -> Mask:
+    return bounds.possible & ~bounds.sure
+
+
+def with_standings(values: Values, known: Bounds, settled: Mask, optimal: Mask) -> Bounds:
+    return _closed(values.graph, known.sure | (settled & optimal), known.possible & ~(settled & ~optimal))
+
+
+def _closed(graph: ChoiceGraph, sure: Mask, possible: Mask) -> Bounds:
+    """Some choice is optimal, so one that is left alone is."""
+    alone = np.add.reduceat(possible, graph.choice_start[:-1], dtype=np.intp) == 1
+    return Bounds.of(sure | (possible & alone[graph.choice_state]), possible)
+
+
+_BOOLEAN = (Op.AND, Op.OR, Op.NOT)
+
+
+def _is_local(formula: Formula) -> bool:
+    """Whether it asks at most which choices are optimal in the present state."""
+    first_only = formula.op is Op.PERMITTED or (formula.op is Op.LIKELY and formula.data.optimal == "first")
+    return not formula.deontic or (first_only and not any(arg.deontic for arg in formula.args))
+
+
+class _Checker(Checker):
+    """Leaves to the `blind` checker, which lasts, whatever does not depend on the weights."""
+
+    blind: Checker | None = None
+
+    def _evaluate(self, formula: Formula) -> Bounds:
+        if self.blind is not None and not formula.deontic and formula.level is not Level.PATH:
+            return self.blind.bounds(formula)
+        return super()._evaluate(formula)
+
+    def _side(self, formula: Formula, winners: Bounds, sure: bool) -> Mask:
+        self._static = formula.op is Op.PERMITTED and not formula.args[0].deontic
+        holds = super()._side(formula, winners, sure)
+        self._static = False
+        if sure and winners.open and formula.op is Op.STRATEGIC:  # whichever choices are optimal
+            breaks = self.paths(strategic=True, sure=False).search(~formula.args[0]).choices
+            return holds | ~self.graph.states_with(breaks & winners.possible)
+        return holds
+
+    _static = False
+
+    def paths(self, *, strategic: bool, sure: bool = True) -> Paths:
+        if self._static and self.blind is not None:
+            return self.blind.paths(strategic=False, sure=sure)
+        return super().paths(strategic=strategic, sure=sure)

@@ -1,0 +1,78 @@
+"""The search's record. Only the exact checker, the one behind `check --set`, can enter a witness in it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dautool.arrays import Mask
+from dautool.build.problem import Problem
+from dautool.certification.admissible import Admissible
+from dautool.certification.findings import Bounded, Findings, News, Proved, Witnessed
+from dautool.certification.geometry import Point
+from dautool.check.draws import Draws
+from dautool.check.verdicts import located
+from dautool.check.weighted import Weighted
+from dautool.values.precision import Precision
+
+_BATCH_EDGES = 500_000
+
+
+class Ledger:
+    def __init__(self, problem: Problem, admissible: Admissible, precision: Precision) -> None:
+        self.problem, self.admissible, self.precision = problem, admissible, precision
+        self.findings = Findings(len(problem.specs), problem.model.graph.states)
+        self._unsent: list[News] = [Bounded(admissible.clauses)]
+        self._cuts_sent = 0
+        self._tried: set[tuple[int, ...]] = set()
+
+    def record(self, news: News) -> None:
+        self.findings.add(news)
+        self._unsent.append(news)
+
+    def news(self) -> list[News]:
+        """What has been found since the last call."""
+        cuts = self.admissible.cuts[self._cuts_sent :]
+        news = [*self._unsent, Bounded(tuple((cut,) for cut in cuts))] if cuts else self._unsent
+        self._unsent, self._cuts_sent = [], len(self.admissible.cuts)
+        return news
+
+    def prove(self, spec: int, states: Mask, truth: bool) -> None:
+        if (states := states & ~self.findings.proved[spec, int(truth)]).any():
+            self.record(Proved(spec, np.flatnonzero(states), truth))
+
+    def confirm(self, point: Point) -> None:
+        """Check the open specs at a point, if it is admissible."""
+        if point.coordinates in self._tried or not self.admissible.contains(point):
+            return
+        self._tried.add(point.coordinates)
+        checker = self._weighted(point).checker
+        for index, spec in enumerate(self.problem.specs):
+            wanted = ~self.findings.proved[index, 1] & ~self.findings.depends(index)
+            if wanted.any():
+                with located(spec.statement.written):
+                    sure, possible = checker.states(spec.formula)
+                for truth, states in ((True, sure), (False, ~possible)):
+                    if (new := states & wanted & ~self.findings.seen(index, truth)).any():
+                        self.record(Witnessed(index, np.flatnonzero(new), truth, point.theta))
+
+    def promising(self, points: Sequence[Point]) -> list[Point]:
+        """A few of the points that between them show all that is new in any, judged in floats."""
+        specs = [(i, spec) for i, spec in enumerate(self.problem.specs) if self.findings.unknown(i).any()]
+        batch, chosen = max(1, _BATCH_EDGES // self.problem.model.graph.edges), []
+        wanted = {i: self.findings.unknown(i) & (self.findings.witness[i] < 0) for i, _ in specs}
+        missing = np.concatenate([np.zeros(0, dtype=bool), *(mask[mask] for mask in wanted.values())])
+        for first in range(0, len(points) if specs else 0, batch):
+            some = points[first : first + batch]
+            draws = Draws(self._weighted(some[0]), np.array([point.theta for point in some], dtype=float))
+            found = ((i, draws.states(spec.formula)) for i, spec in specs)
+            shown = np.hstack([np.stack([~b.possible, b.sure], axis=1)[:, wanted[i]] for i, b in found])
+            while (gain := (shown & missing).sum(axis=1)).any():
+                chosen.append(some[gain.argmax()])
+                missing &= ~shown[gain.argmax()]
+        return chosen
+
+    def _weighted(self, point: Point) -> Weighted:
+        model = self.problem.model
+        return Weighted(model, model.weights.at(point.theta), self.problem.header.criterion, self.precision)

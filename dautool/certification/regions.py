@@ -1,0 +1,87 @@
+"""With one or two unknowns: the weights at which a spec holds, as a short list of convex pieces."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dautool.build.specs import Spec
+from dautool.certification.admissible import Admissible
+from dautool.certification.cells import Cell
+from dautool.certification.geometry import Condition
+from dautool.certification.judging import Facts, Judge, is_open
+from dautool.certification.splitting import View
+from dautool.graph.groups import marked
+
+MOST_UNKNOWNS = 2
+_MOST_CELLS = 1000
+
+Piece = tuple[Condition, ...]
+
+
+def region_of_spec(judge: Judge, admissible: Admissible, spec: Spec, root: Cell) -> tuple[Piece, ...] | None:
+    """Admissible weights lie in a piece just if the spec holds in all its states. `None` if that takes too many cells."""
+    states = marked(spec.states, judge.model.graph.states)
+    holding: list[Cell] = []
+    failing: list[Cell] = []
+    pending: list[tuple[Cell, Facts]] = [(root, {})]
+    for _ in range(_MOST_CELLS):
+        if not pending:
+            return _merged(root, holding, failing)
+        cell, facts = pending.pop()
+        view = View(judge, spec.formula, states, cell, facts)
+        if view.truth.sure[states].all() or not view.truth.possible[states].all():
+            if admissible.contains(cell.centre) or cell.within(admissible.cuts_off(cell.centre, cell)[0]):
+                (holding if view.truth.sure[states].all() else failing).append(cell)
+            continue
+        undecided = states & is_open(view.truth)
+        halves = view.halves(int(np.argmax(undecided.astype(int) + (undecided & ~view.centre.truth.possible))))
+        if halves is None:
+            return None
+        pending += [(half, view.facts) for half in halves]
+    return None
+
+
+def _merged(root: Cell, holding: Sequence[Cell], failing: Sequence[Cell]) -> tuple[Piece, ...]:
+    """Widen each cell as far as the failing ones allow, and drop the pieces that others cover."""
+    borders = list(
+        dict.fromkeys(side for cell in failing for c in cell.conditions if c.relation != "==" for side in [~c])
+    )
+    borders = [c for c in borders if root.within([c]) is not None]
+    missed = {c: {i for i, cell in enumerate(failing) if cell.within([c]) is None} for c in borders}
+
+    def clear(piece: Sequence[Condition]) -> bool:
+        gone = set[int]().union(*(missed.get(condition, ()) for condition in piece))
+        return all(cell.within(piece) is None for i, cell in enumerate(failing) if i not in gone)
+
+    pieces: list[Piece] = []
+    for cell in holding:
+        if any(cell.within(piece) is cell for piece in pieces):
+            continue
+        kept = list(dict.fromkeys([*cell.conditions, *(c for c in borders if cell.within([c]) is cell)]))
+        # The conditions that the most holding cells meet are the last to go.
+        kept.sort(key=lambda c: (c in missed, sum(other.within([c]) is other for other in holding)))
+        for condition in list(kept):
+            if clear(rest := [c for c in kept if c != condition]):
+                kept = rest
+        pieces.append(tuple(sorted(kept, key=lambda c: (c.normal[1:], c.normal), reverse=True)))
+    for piece in list(pieces):
+        others = [other for other in pieces if other != piece]
+        if all(_covered(part, others) for cell in holding if (part := cell.within(piece)) is not None):
+            pieces = others
+    return tuple(sorted(pieces, key=lambda piece: (root.within(piece) or root).centre.theta))
+
+
+def _covered(cell: Cell, pieces: Sequence[Piece]) -> bool:
+    left = [cell]
+    for piece in pieces:
+        outside = []
+        for part in left:
+            inside: Cell | None = part
+            for condition in piece:
+                if inside is not None:
+                    inside, rest = inside.split(condition)
+                    outside += [rest] if rest else []
+        left = outside
+    return not left

@@ -1,0 +1,56 @@
+"""Admissible weights to try first. They show most of the verdicts that depend on the weights."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+import numpy as np
+
+from dautool.arrays import Floats
+from dautool.certification.admissible import Admissible
+from dautool.certification.geometry import Point
+
+_CHAINS = 32
+_SHRINKINGS = 8
+
+
+def first_points(admissible: Admissible) -> list[Point]:
+    """Typical ones, and the origin, where many values tie."""
+    points = [*islice(admissible.near(_inner(admissible)), 1), *map(Point.of, admissible.solutions)]
+    points.append(Point((1, *[0] * len(admissible.unknowns))))
+    return [point for point in points if admissible.contains(point)]
+
+
+def sample(admissible: Admissible, count: int, seed: int) -> list[Point]:
+    """About `count` points with few digits, by random walks that like to stop near the boundary."""
+    convex, likelihood, random = admissible.convex, admissible.likelihood, np.random.default_rng(seed)
+    _, basis, free = convex.plane
+    walkers, found = np.tile(_inner(admissible), (_CHAINS, 1)), {}
+    for _ in range(-(-count // _CHAINS) if free else 0):
+        for _ in range(3):
+            moves = random.normal(size=(_CHAINS, len(free))) * admissible.spread[free]
+            moves[::2] *= random.random((_CHAINS // 2, len(free))) * len(free) < 1.5  # along a few axes only
+            moves = moves @ basis.T * 10 ** random.uniform(-1, 1.5, (_CHAINS, 1))
+            moves[::4] += 2 * (walkers[1::4] - walkers[2::4])  # which follows a long and thin region
+            rates, room = moves @ convex.normals.T, np.maximum(convex.limits - walkers @ convex.normals.T, 0)
+            reach = np.divide(room, rates, out=np.ones_like(room), where=rates > room).min(axis=1, initial=1)
+            moves *= (reach * random.beta(1, 0.3, _CHAINS))[:, None]
+            moving = np.arange(_CHAINS)
+            for _ in range(_SHRINKINGS):
+                trial = np.column_stack([np.ones(len(moving)), walkers[moving] + moves[moving]])
+                good = np.ones(len(moving), dtype=bool) if likelihood is None else likelihood.admits(trial)
+                walkers[moving[good]] = trial[good, 1:]
+                if not len(moving := moving[~good]):
+                    break
+                moves /= 4
+        found.update({point.coordinates: point for theta in walkers for point in islice(admissible.near(theta), 1)})
+    return list(found.values())
+
+
+def _inner(admissible: Admissible) -> Floats:
+    interior = np.array(admissible.convex.interior, dtype=float)
+    if (likelihood := admissible.likelihood) is None:
+        return interior
+    if likelihood.best[0] > 1e-9 * likelihood.unit[0]:
+        return np.asarray(likelihood.best[1:] / likelihood.best[0])
+    return np.asarray(interior + likelihood.best[1:] / (1e-6 * likelihood.unit[0]))  # the best τ is infinite

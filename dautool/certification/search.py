@@ -1,0 +1,142 @@
+"""Joins the steps of `certify`, the cheapest first.
+
+1. Ask the checker what holds whichever choices are optimal.
+2. Try sampled weights, which show most of what depends on them.
+3. Give each open state in turn to `splitting` and `solving`, with four times the effort in each round.
+4. With one or two unknowns, map where each spec holds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import count
+
+import numpy as np
+
+from dautool.build.problem import Problem
+from dautool.certification import regions
+from dautool.certification.admissible import Admissible, admissible_weights
+from dautool.certification.cells import Cell, TooManyCorners
+from dautool.certification.findings import Mapped, News
+from dautool.certification.forms import EdgeForms
+from dautool.certification.geometry import Point
+from dautool.certification.judging import Judge
+from dautool.certification.ledger import Ledger
+from dautool.certification.sampling import first_points, sample
+from dautool.certification.splitting import Splitter
+from dautool.check.verdicts import located
+from dautool.diagnostics import Log
+from dautool.graph.groups import marked
+from dautool.values.precision import Precision
+
+_SAMPLE_EDGES = 500_000
+_MOST_SAMPLES = 256
+_CELL_UNKNOWNS = 16
+"""With more, even the first cell mostly has too many corners."""
+_CUT_UNKNOWNS = 100
+"""With more, tangent cuts are made only where they are needed."""
+_SMALL_EDGES = 300
+"""Up to this size z3 shares the work on a discounted model. On larger ones it only takes what splitting gives up."""
+_FIRST_SPLITS = 16
+_FIRST_EFFORT = 1_000_000
+
+
+def search(problem: Problem, precision: Precision, strict: bool, confidence: float, seed: int) -> Iterator[list[News]]:
+    """Yields what it finds as it goes. It may never end, so it is run with a deadline."""
+    log, forms = Log(), EdgeForms(problem.model.weights)
+    admissible = admissible_weights(problem, forms, strict, confidence, log)
+    ledger = Ledger(problem, admissible, precision)
+    yield [*log.diagnostics, *ledger.news()]
+    for _ in _steps(ledger, Judge(problem, forms, precision), seed):
+        if news := ledger.news():
+            yield news
+    yield ledger.news()
+
+
+def _steps(ledger: Ledger, judge: Judge, seed: int) -> Iterator[None]:
+    problem, admissible, findings = ledger.problem, ledger.admissible, ledger.findings
+    specs, unknowns = range(len(problem.specs)), len(admissible.unknowns)
+    for index, spec in enumerate(problem.specs):
+        with located(spec.statement.written):
+            sure, possible = judge.truth(spec.formula, {})
+        ledger.prove(index, sure, True)
+        ledger.prove(index, ~possible, False)
+        yield
+    for point in first_points(admissible):
+        yield ledger.confirm(point)
+    if not admissible.convex.plane[2]:  # the weights are known
+        for index in specs:
+            for truth in (False, True):
+                ledger.prove(index, findings.seen(index, truth), truth)
+        return
+    if admissible.likelihood is not None and unknowns <= _CUT_UNKNOWNS:
+        yield admissible.cuts.extend(admissible.likelihood.first_cuts())
+    if not any(findings.unknown(index).any() for index in specs) and unknowns > regions.MOST_UNKNOWNS:
+        return
+    samples = min(_MOST_SAMPLES, _SAMPLE_EDGES // problem.model.graph.edges + 1)
+    yield from _try(ledger, sample(admissible, samples, seed)[:samples])
+    by_cells = problem.model.discount is not None or unknowns <= regions.MOST_UNKNOWNS
+    root = _root(admissible) if by_cells and any(findings.unknown(i).any() or unknowns <= 2 for i in specs) else None
+    if root is not None:
+        corners = [root.corners[i] for i in np.random.default_rng(seed).permutation(len(root.corners))[:samples]]
+        yield from _try(ledger, [corner for corner in corners if _short(corner) and admissible.contains(corner)])
+    yield from _settle(ledger, judge, root if problem.model.discount is not None else None)
+    for index, spec in enumerate(problem.specs):
+        varies = findings.depends(index)[spec.states].any() and not findings.proved[index, 0, spec.states].any()
+        if root is not None and unknowns <= regions.MOST_UNKNOWNS and varies:
+            if (pieces := regions.region_of_spec(judge, admissible, spec, root)) is not None:
+                yield ledger.record(Mapped(index, pieces))
+
+
+def _try(ledger: Ledger, points: Sequence[Point]) -> Iterator[None]:
+    for point in ledger.promising(points):
+        yield ledger.confirm(point)
+
+
+def _short(point: Point) -> bool:
+    return max(map(abs, point.coordinates)) < 10**12
+
+
+def _root(admissible: Admissible) -> Cell | None:
+    """A cell around the admissible weights, if one can be listed."""
+    if len(admissible.convex.plane[2]) <= _CELL_UNKNOWNS:
+        with suppress(TooManyCorners):
+            conditions = sorted([*admissible.cuts, *admissible.conditions], key=lambda c: c.relation != "==")
+            return Cell.everything(len(admissible.unknowns)).within(conditions)
+    return None
+
+
+def _settle(ledger: Ledger, judge: Judge, root: Cell | None) -> Iterator[None]:
+    """The states that requirements name come first in each round, and then those that queries name."""
+    from dautool.certification.solving import Solver
+
+    problem, findings = ledger.problem, ledger.findings
+    splitter = cache(lambda spec, root: Splitter(ledger, judge, spec, root))
+    solvers: dict[tuple[int, int], Solver] = {}
+    targets = []
+    for index, spec in enumerate(problem.specs):
+        named = marked(spec.states, problem.model.graph.states)
+        states = np.flatnonzero(findings.unknown(index) & (findings.witness[index] >= 0).any(axis=0)).tolist()
+        targets += [(not named[state], spec.kind != "require", index, state) for state in states]
+    for level in count():
+        later = []
+        for target in sorted(targets):
+            *_, index, state = target
+            splits = False
+            if root is not None and findings.unknown(index)[state]:
+                yield from splitter(index, root).work(state, _FIRST_SPLITS * 4**level)
+                splits = not splitter(index, root).stuck[state]
+            yield
+            if not findings.unknown(index)[state]:
+                continue
+            if not splits or (level and problem.model.graph.edges <= _SMALL_EDGES):
+                solver = solvers[index, state] = solvers.get((index, state)) or Solver(ledger, judge, index, state)
+                yield from solver.work(_FIRST_EFFORT * 4**level // (16 if splits else 1))
+                if not findings.unknown(index)[state] or (solver.stuck and not splits):
+                    del solvers[index, state]
+                    continue
+            later.append(target)
+        if not (targets := later):
+            return

@@ -1,0 +1,45 @@
+"""`dautool certify`"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from functools import partial
+
+from dautool.api.certifying import CONFIDENCE, TIMEOUT, certify
+from dautool.cli import arguments as shared
+from dautool.cli.outcome import Outcome
+from dautool.views.certify import certify_json, certify_text
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    answers = parser.add_mutually_exclusive_group()
+    text = f"admit the weights in the answers' likelihood-ratio region at this level (default {CONFIDENCE})"
+    answers.add_argument("--confidence", type=float, default=CONFIDENCE, metavar="P", help=text)
+    text = "admit only weights that order each compared pair as most of its answers do"
+    answers.add_argument("--strict", action="store_true", help=text)
+    text = f"what is still open after this long is unknown (default {TIMEOUT:g})"
+    parser.add_argument("--timeout", type=float, default=TIMEOUT, metavar="SECONDS", help=text)
+    parser.add_argument("--smtlib", metavar="OUT.smt2", help="write the admissible weights in SMT-LIB")
+    shared.add_queries(parser)
+    shared.add_model_options(parser)
+    shared.add_summary(parser)
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
+    result = certify(
+        arguments.file,
+        formulas=arguments.formulas,
+        at=arguments.at,
+        confidence=arguments.confidence,
+        strict=arguments.strict,
+        timeout=arguments.timeout,
+        smtlib=arguments.smtlib,
+        **shared.model_options(arguments),
+    )
+    json, text = (
+        partial(certify_json, result, arguments.summary),
+        partial(certify_text, result, summary=arguments.summary),
+    )
+    yield Outcome(result.status, result.diagnostics, json, text)
