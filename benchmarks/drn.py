@@ -55,7 +55,7 @@ def write(sample: Sample, path: Path, split: bool) -> None:
 
 
 def from_drn(name: str, folder: Path) -> None:
-    """Storm gets `low` and `high` from a file in which every outcome is a choice; `expected` keeps the probabilities."""
+    """Storm gets `low` and `high` with every outcome as a choice; `expected` keeps the probabilities."""
     drn, dau, expected = folder / "model.drn", folder / "model.dau", name == "expected"
     write(SAMPLES[name](), drn, split=not expected)
     for discount, target in TARGETS.items():

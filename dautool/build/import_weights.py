@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -43,6 +45,8 @@ def weigh_choices(
     expr, state = _weight(statement, model), model.graph.choice_state
     of_state = [*model.variables.values(), *labels.values()]
     rewards, reads_state = _names_in(expr, statement, model, {*model.variables, *labels}, scope)
+    if (plain := _as_written(expr, model)) is not None:
+        return plain, np.zeros(len(state), dtype=np.intp), ((),)
     indices: list[Ints] = []
     sums: dict[str, nodes.Node] = {}
     for name in rewards:
@@ -102,6 +106,25 @@ def _names_in(
         else:
             reads_state |= declared is None or isinstance(declared, st.Define)
     return list(rewards), reads_state
+
+
+def _as_written(expr: ex.Expr, model: Explicit) -> Numbers | None:
+    """`r` or `-r`, for a reward on states only or choices only. It needs no fractions, however many values it has."""
+    name = expr.operand if isinstance(expr, ex.Negative) else expr
+    if not isinstance(name, ex.Name) or name.text not in model.rewards:
+        return None
+    reward = model.rewards[name.text]
+    if not reward.of_state.nearest.any():
+        numbers = reward.of_choice
+    elif not reward.of_choice.nearest.any():
+        numbers = reward.of_state.take(model.graph.choice_state)
+    else:
+        return None
+    return numbers if name is expr else Numbers(numbers.index, 0 - numbers.nearest, partial(_negated, numbers.entry))
+
+
+def _negated(entry: Callable[[int], Fraction], k: int) -> Fraction:
+    return -entry(k)
 
 
 def _entry(numbers: Numbers, column: int, span: Span) -> nodes.Node:

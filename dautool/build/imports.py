@@ -28,7 +28,7 @@ from dautool.syntax import statements as st
 if TYPE_CHECKING:
     from dautool.formats.storm_calls import Constant
 
-_PRISM_SUFFIXES = (".prism", ".pm", ".nm", ".sm")
+_PRISM_SUFFIXES = (".prism", ".pm", ".nm")
 _NUMBERED = re.compile(r"s(0|[1-9][0-9]{0,17})")
 
 
@@ -48,12 +48,8 @@ def imported_space(statement: st.Import, scope: Scope, discount: Fraction | None
         terms, model.probability, np.ones(graph.edges, dtype=bool), model.edge_place or (lambda _: statement.span),
         action_labels=shared_labels,
     )  # fmt: skip
-    if variables and (stuck := np.flatnonzero(model.labels[DEADLOCK])).size:
-        message = f"no command is enabled in {counted(len(stuck), 'state')}, such as `{states[stuck[0]]}`"
-        advice = (
-            f"as in Storm, each gets a loop, on which it keeps earning its state reward, and the label `{DEADLOCK}`"
-        )
-        scope.log.note("imported-deadlock", message, statement.span, advice)
+    if variables:
+        _note_changes(model, states, statement, scope)
     find = valuations.find if valuations else NumberedStates(graph.states).find
     return Space(table, initial, np.zeros(graph.states, bool), find, lambda _: statement.span, labels, valuations)
 
@@ -134,9 +130,10 @@ def _constants(statement: st.Import, constants: Mapping[str, Constant], scope: S
             missing.append(name_text)
             continue
         with scope.log.recovering():
-            evaluate = {"bool": scope.truth, "int": scope.integer, "double": scope.number}[constant.kind]
-            value = evaluate(expr)
-            values[name_text] = value if isinstance(value, bool) else Fraction(value)
+            if constant.kind == "bool":
+                values[name_text] = scope.truth(expr)
+            else:
+                values[name_text] = Fraction(scope.integer(expr)) if constant.kind == "int" else scope.number(expr)
     if missing and scope.log.errors == errors:
         advice = f"write `with {', '.join(f'{name}=...' for name in missing)}` after the file's name"
         raise error("import-constant", f"`{source}` needs a value for {listed(missing)}", statement.path.span, advice)
@@ -166,6 +163,17 @@ def _labels(model: Explicit, statement: st.Import, scope: Scope) -> dict[str, Ma
                 message = f"the label `{name}` has the name of a variable of `{source}`"
                 scope.log.error("duplicate-name", message, scope.labels[name].span, advice)
     return {name: np.zeros(model.graph.states, dtype=bool) for name in scope.labels} | labels
+
+
+def _note_changes(model: Explicit, states: Sequence[str], statement: st.Import, scope: Scope) -> None:
+    """Where the model that Storm has built is not simply what the commands say."""
+    if DEADLOCK in model.labels and (stuck := np.flatnonzero(model.labels[DEADLOCK])).size:
+        message = f"no command is enabled in {counted(len(stuck), 'state')}, such as `{states[stuck[0]]}`"
+        advice = f"as in Storm, each gets the label `{DEADLOCK}` and a loop, on which it keeps earning its state reward"
+        scope.log.note("imported-deadlock", message, statement.span, advice)
+    if mixed := [label for label in model.action_labels if "+" in label]:
+        message = f"commands of a DTMC that are enabled together make one action, such as `{mixed[0]}`"
+        scope.log.warning("import-name", message, statement.span, "`does` matches it only by that whole name")
 
 
 def _variable(name: str, column: Ints | Mask, initial: Ints) -> Variable:

@@ -229,7 +229,7 @@ def _number(text: str) -> Fraction:
     if text.startswith("["):
         raise error("unsupported-model", "a model with intervals for probabilities cannot be imported")
     if len(text) > 2 * limits.DIGITS:
-        raise error("number-too-large", f"a number may have at most {limits.DIGITS} characters")
+        raise error("number-too-large", f"a number may have at most {2 * limits.DIGITS} characters")
     match = _NUMBER.fullmatch(text)
     if match is None:
         raise malformed(f"expected a number, but found `{text}`", None, "write a decimal, or a fraction such as `1/3`")
@@ -239,6 +239,6 @@ def _number(text: str) -> Fraction:
     if not Fraction(bottom or 1):
         raise error("division-by-zero", "division by zero")
     value = Fraction(top) / Fraction(bottom or 1)
-    if abs(value) > limits.MAGNITUDE:
-        raise error("number-too-large", "this number is too large")
+    if abs(value) > limits.MAGNITUDE or (value and not float(value)):
+        raise error("number-too-large", "this number is too large, or too near 0")
     return value

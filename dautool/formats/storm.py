@@ -57,9 +57,11 @@ class StormModel:
         built = self._call(storm_calls.build, values, max_states)
         if built is None:
             return None
-        model, variables = built
+        model, variables = built.model, built.variables
         if isinstance(model, Path):
             model = read_drn(files.read_source(model, self._named_at))
+        if built.actions is not None:
+            model = replace(model, action_labels=built.actions[0], action=built.actions[1])
         transient = set(_transient_variables(self._document)) if self._document else set()
         names = [
             name
@@ -94,7 +96,8 @@ class StormModel:
                 span = source.line(int(found[1]))
             complaint = complaint.replace(found[0], "")
         complaint = " ".join(complaint.replace(str(self._copy), source.name).split()).rstrip(".")[:400]
-        return error("storm-error", f"Storm cannot use `{source.name}`: {complaint[:1].lower()}{complaint[1:]}", span)
+        message = f"Storm cannot use `{source.name}`: {complaint[:1].lower()}{complaint[1:]}"
+        return error("storm-error", message, span, "begin the file with `mdp`" if "<model type>" in complaint else None)
 
 
 @contextmanager

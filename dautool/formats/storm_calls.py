@@ -34,6 +34,15 @@ class Constant:
     defined: bool
 
 
+@dataclass(frozen=True, eq=False)
+class Built:
+    model: Explicit | Path
+    """The model, or a DRN file that holds it."""
+    variables: dict[str, Ints | Mask]
+    actions: tuple[list[str], Ints] | None = None
+    """The labels of the choices, where the file does not tell them apart."""
+
+
 def outline(path: Path, language: Language) -> tuple[str, dict[str, Constant]]:
     """The type of a model, and its constants."""
     with _storm() as storm:
@@ -44,10 +53,8 @@ def outline(path: Path, language: Language) -> tuple[str, dict[str, Constant]]:
         }
 
 
-def build(
-    path: Path, language: Language, values: Mapping[str, Fraction | bool], max_states: int
-) -> tuple[Explicit | Path, dict[str, Ints | Mask]] | None:
-    """The model, or else a DRN file that holds it, and its variables. `None` if it has too many states.
+def build(path: Path, language: Language, values: Mapping[str, Fraction | bool], max_states: int) -> Built | None:
+    """`None` if the model has too many states.
 
     Storm builds four times faster in floats than in rationals, so floats are used where they can be made exact again.
     """
@@ -62,11 +69,12 @@ def build(
             options.compression = storm.io.CompressionMode.NO_COMPRESSION
             storm.io.export_to_umb(model, path.with_suffix(".umb"), options=options)
             if (explicit := read_umb(path.with_suffix(".umb"), *units, "" in model.reward_models)) is not None:
-                return explicit, _variables(model)
+                return Built(explicit, _variables(model))
         if (model := _built(storm, program, storm.Rational, max_states)) is None:
             return None
         storm.io.export_to_drn(model, path.with_suffix(".drn"))
-        return path.with_suffix(".drn"), _variables(model)
+        actions = _mixed_actions(model) if program.model_type.name == "DTMC" else None
+        return Built(path.with_suffix(".drn"), _variables(model), actions)
 
 
 @contextmanager
@@ -117,6 +125,18 @@ def _variables(model: Any) -> dict[str, Ints | Mask]:
         elif variable.has_integer_type():
             columns[variable.name] = np.array(valuations.get_int64_values(variable), dtype=np.intp)
     return columns
+
+
+def _mixed_actions(model: Any) -> tuple[list[str], Ints]:
+    """In a DTMC the commands that are enabled together make one choice. Its label here is theirs, joined by `+`."""
+    names, action = [""], np.zeros(model.nr_choices, dtype=np.intp)
+    for label in sorted(model.choice_labeling.get_labels()):
+        choices = np.fromiter(model.choice_labeling.get_choices(label), dtype=np.intp)
+        before, which = np.unique(action[choices], return_inverse=True)
+        action[choices] = len(names) + which
+        names += [f"{names[k]}+{label}".removeprefix("+") for k in before.tolist()]
+    used, action = np.unique(action, return_inverse=True)
+    return [names[k] for k in used.tolist()], action
 
 
 def _units(program: Any) -> tuple[int, int] | None:

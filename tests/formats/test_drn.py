@@ -169,6 +169,14 @@ def test_an_unnamed_reward_and_a_chain_without_action_lines(check):
     assert values(check(drn, ": reward")) == [[("#1", 4, 4)], [("#1", 2, 2)]]
 
 
+@pytest.mark.parametrize("weight", ["gold", "-gold", "time", "-time"])
+def test_a_lone_reward_means_what_it_does_in_an_expression(check, weight):
+    drn = DRN.replace("[0.2, 1]", "[0, 1]").replace("[0.3, 2]", "[0.3, 0]")
+    lone, summed = (check(drn, f": {text}").analysis.weighted.weights for text in (weight, f"{weight} + 0"))
+    assert [lone[e] for e in range(7)] == [summed[e] for e in range(7)]
+    assert lone.floats.tolist() == summed.floats.tolist()
+
+
 def test_a_weight_over_labels_constants_and_rewards(check):
     result = check(rest=": if goal then bonus else -min(time, 2)\nconst bonus = 5\natoms goal, never", formulas="never")
     assert [a.high for a in result.state("s0").actions] == pytest.approx([4, -2, 1])
