@@ -18,8 +18,8 @@ from dautool.learn.scoring.counting import response_matrix
 from dautool.learn.scoring.layers import acyclic_tournament
 from dautool.learn.scoring.methods import name_order
 from dautool.learn.two_step import least_squares_of
-from dautool.logic.formula import Op, subformulas
-from dautool.model.automaton import CRITERIA
+from dautool.logic.formula import has_condition
+from dautool.model.automaton import CONDITIONAL_CRITERIA, CRITERIA
 from dautool.model.numbers import number_text
 from dautool.robustness.bounds import borda_after_change, borda_after_reversals, layers_after_edit
 from dautool.robustness.findings import Bound, Bounds, Respondents, Reversal, ReversedAnswers, SpecOutcome, Variation
@@ -47,8 +47,8 @@ def variations(study: Study, discounts: Sequence[Fraction]) -> Iterator[Variatio
         possible = criterion != "expected" or (model.discount is not None and model.probability is not None)
         if possible and criterion != base.weighted.criterion:
             specs = study.problem.specs
-            if criterion in ("worst_case", "expected"):
-                specs = tuple(spec for spec in specs if not _has_condition(spec))
+            if criterion not in CONDITIONAL_CRITERIA:
+                specs = tuple(spec for spec in specs if not has_condition(spec.formula))
             yield _variation(
                 study, "criterion", criterion, Trial(replace(base.weighted, criterion=criterion), None), specs
             )
@@ -147,10 +147,6 @@ def _variation(
 
 def _names(study: Study) -> list[str]:
     return [unknown.name for unknown in study.problem.model.weights.unknowns]
-
-
-def _has_condition(spec: Spec) -> bool:
-    return any(part.op is Op.PERMITTED and part.args[1:] for part in subformulas(spec.formula))
 
 
 def _reversed(answers: Answers, row: int, count: float) -> ReversedAnswers:

@@ -11,7 +11,7 @@ from dautool.diagnostics import closest, counted, error, listed, unknown_name
 from dautool.survey.numbers import number, read_numbers, same_cell
 from dautool.survey.options import Condition
 from dautool.survey.roles import Roles
-from dautool.survey.sheet import Sheet, folded
+from dautool.survey.sheet import Sheet, folded, shown
 
 _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
@@ -72,7 +72,7 @@ def _ordered(sheet: Sheet, column: int, condition: Condition) -> list[int]:
         kept = []
         for row, cell in enumerate(sheet.column(column)):
             if not (day := _DATE.match(cell)):
-                sheet.error("bad-cell", f"`{cell}` is not a date such as 2025-01-31", row, column)
+                sheet.error("bad-cell", f"{shown(cell)} is not a date such as 2025-01-31", row, column)
             elif holds(day[0], condition.value):
                 kept.append(filled[row])
         return kept

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from dautool.survey.answers import Answers
 from dautool.survey.collect import FAULTY, SHARE, Collector, Rows
 from dautool.survey.pairs import other_columns, read_counts, report_choice
 from dautool.survey.roles import Choice, Roles
-from dautool.survey.sheet import Header, Sheet, first_rows
+from dautool.survey.sheet import Header, Sheet, first_rows, fitting_rows, folded, shown
 
 Pair = tuple[str, str]
 
@@ -44,14 +44,21 @@ def pair_in(text: str, names: Collection[str]) -> Pair | None:
     return (parts[0].strip(), parts[1].strip()) if len(parts) == 2 else None
 
 
-def names_questions(header: Header, names: Collection[str]) -> bool:
-    """Whether this is a form's header. A title that says `a vs b` is told from one by standing alone in its row."""
-    return sum(map(bool, header.cells)) > 1 and any(pair_in(cell, names) for cell in header.cells)
+def form_header(headers: Sequence[Header], names: Collection[str]) -> Header | None:
+    """The header that names the most pairs, or else the first with questions whose cells name known traces.
+
+    A title that says `a vs b` is told from a header by standing alone in its row.
+    """
+    likeliest = {header.line: header for header in reversed(headers)}
+    wide = [header for _, header in sorted(likeliest.items()) if sum(map(bool, header.cells)) > 1]
+    pairs = {header: sum(pair_in(cell, names) is not None for cell in header.cells) for header in wide}
+    if any(pairs.values()):
+        return max(filter(pairs.get, wide), key=lambda header: (fitting_rows(header) > 0, pairs[header]))
+    return next((header for header in wide if _answers_name_traces(header, names)), None)
 
 
-def answers_name_traces(header: Header, names: Collection[str]) -> bool:
-    """Whether this could be a form whose headers do not name the traces, but whose cells do."""
-    if not names or sum(map(bool, header.cells)) < 2 or any(cell in names for cell in header.cells):
+def _answers_name_traces(header: Header, names: Collection[str]) -> bool:
+    if not names or any(cell in names for cell in header.cells):
         return False
     questions = [column for column, key in enumerate(header.keys) if re.match(r"(?:q|question)[ _]?[0-9]|.*\?", key)]
     return any(row[c] in names for row in first_rows(header, _GLIMPSE) for c in questions if c < len(row))
@@ -94,13 +101,13 @@ def _questions(sheet: Sheet, names: Collection[str], reserved: Collection[int | 
             continue
         advice = "if it is a question, end its header with its two traces: `[a vs b]`"
         if headed:
-            message = f"the column `{header.cells[column]}` is ignored, though it seems to hold answers"
+            message = f"the column {shown(header.cells[column])} is ignored, though it seems to hold answers"
             sheet.faults.log.warning("ignored-columns", message, header.span(column), advice)
         elif len(named) == 2:
             questions[column] = named[0], named[1]
         else:
             message = (
-                f"cannot tell what `{header.cells[column]}` compares: its cells name {listed(named) or 'no trace'}"
+                f"cannot tell what {shown(header.cells[column])} compares: its cells name {listed(named) or 'no trace'}"
             )
             sheet.faults.error("unknown-question", message, header.span(column), advice)
     return questions
@@ -115,7 +122,7 @@ def _outcomes(sheet: Sheet, column: int, pair: Pair, roles: Roles) -> list[float
             report_choice(sheet, row, column, cell, pair)
         elif choices[cell] is None:
             advice = "name the chosen trace, or end the header with the two traces: `[a vs b]`"
-            sheet.error("unknown-choice", f"unknown choice `{cell}`", row, column, advice)
+            sheet.error("unknown-choice", f"unknown choice {shown(cell)}", row, column, advice)
     return [FAULTY if (choice := choices[cell]) is None else SHARE[choice] for cell in cells]
 
 
@@ -126,4 +133,6 @@ def _choice(cell: str, pair: Pair, roles: Roles, sided: bool) -> Choice | None:
             return "left" if label == pair[0] else "right"
         if (label or not cell) and (word := roles.choice(label)) is not None:
             return word if sided or word in ("tie", "skip") else None
+        if (alike := [folded(name) == folded(label) for name in pair]).count(True) == 1:
+            return "left" if alike[0] else "right"
     return None

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from dautool.arrays import Floats
-from dautool.diagnostics import closest
+from dautool.diagnostics import closest, counted
 from dautool.survey.answers import Answers
 from dautool.survey.collect import Collector, Rows
 from dautool.survey.numbers import is_number, read_numbers
-from dautool.survey.sheet import Header, Sheet, first_rows
+from dautool.survey.sheet import Header, Sheet, first_rows, folded, shown
 
 _NO_ANSWERS = frozenset(["", "-", "--", "–", "—", "x", "na", "n/a", "nan", "."])
 _GLIMPSE = 5
@@ -25,36 +25,32 @@ def matrix_header(header: Header) -> Header | None:
     labels = [row[label] for row in rows if len(row) > label]
     if len(rows[0]) == len(header.cells) + 1 and header.cells[0] in labels and all(header.cells):
         header = replace(header, cells=["", *header.cells], missing=1)  # R writes no corner
-    names = set(header.cells[label + 1 :]) - {""}
+    names = set(header.keys[label + 1 :]) - {""}
     cells = [cell for row in rows for cell in row[label + 1 : label + 50]]
     numeric = sum(is_number(cell) or cell.casefold() in _NO_ANSWERS for cell in cells)
-    named = sum(name in names for name in labels)
-    return header if len(names) > 1 and 2 * named >= len(rows) and 4 * numeric >= 3 * len(cells) > 0 else None
+    named = sum(folded(name) in names for name in labels)
+    return header if len(names) > 1 and 2 * named >= len(rows) and 3 * numeric >= 2 * len(cells) > 0 else None
 
 
 def read_matrix(sheet: Sheet, collector: Collector) -> Answers:
     """The rows may come in another order than the columns, but every name needs one of each."""
-    header = sheet.header
     label = _label_column(list(sheet.rows[0])) if len(sheet) else 0
     columns = _named_columns(sheet, label)
-    rows = _named_rows(sheet, label, columns)
+    rows = _rows_of(sheet, label, columns)
     for name, column in columns.items():
-        if name not in rows:
-            sheet.faults.error(
-                "matrix-not-square",
-                f"the column `{name}` has no row",
-                header.span(column),
-                "add the row, or remove the column",
-            )
-    names = [name for name in columns if name in rows]
-    sheet = sheet.only([rows[name] for name in names])
-    cells = read_numbers(sheet, [columns[name] for name in names], counts=True, blanks=_NO_ANSWERS)
-    counts = np.array([[float(cell or 0) for cell in column] for column in cells]).reshape(len(names), len(names)).T
+        if column not in rows:
+            _report_rowless(sheet, name, column)
+    kept = sorted(rows)
+    sheet = sheet.only([rows[column] for column in kept])
+    names = sheet.column(label)
+    cells = read_numbers(sheet, kept, counts=True, blanks=_NO_ANSWERS)
+    counts = np.array([[float(cell or 0) for cell in column] for column in cells]).reshape(len(kept), len(kept)).T
+    _report_gaps(sheet, kept, counts)
     if _ends_in_totals(counts):
         message = f"the row and column `{names[-1]}` hold the sums of the others, and are skipped"
         sheet.faults.log.warning("matrix-totals", message, sheet.row_span(len(names) - 1), "remove them")
         names, counts = names[:-1], counts[:-1, :-1]
-    items = np.array([collector.item(name, header.span(columns[name])) for name in names], dtype=np.intp)
+    items = np.array([collector.item(name, sheet.span(row, label)) for row, name in enumerate(names)], dtype=np.intp)
     winner, loser = np.nonzero(counts)
     lines = np.array(sheet.lines, dtype=np.intp)[winner]
     return collector.answers(Rows(items[winner], items[loser], np.ones(len(winner)), counts[winner, loser], lines))
@@ -72,22 +68,39 @@ def _named_columns(sheet: Sheet, label: int) -> dict[str, int]:
         elif name:
             columns[name] = column
         elif any(sheet.column(column)):
-            sheet.faults.error("matrix-not-square", "this column has counts but no name", sheet.header.span(column))
+            sheet.faults.error("matrix-not-square", "this column has no name", sheet.header.span(column))
     return columns
 
 
-def _named_rows(sheet: Sheet, label: int, columns: dict[str, int]) -> dict[str, int]:
-    rows: dict[str, int] = {}
+def _rows_of(sheet: Sheet, label: int, columns: dict[str, int]) -> dict[int, int]:
+    """The row of each column that has one. Like any header, a column's name may differ in case."""
+    by_key = {folded(name): column for name, column in columns.items()}
+    rows: dict[int, int] = {}
     for row, name in enumerate(sheet.column(label)):
-        if name in rows:
-            sheet.error("matrix-not-square", f"`{name}` has two rows", row, label)
-        elif name in columns:
-            rows[name] = row
-        else:
+        if (column := columns.get(name, by_key.get(folded(name)))) is None:
             match = closest(name, columns)
             advice = "add the column, or remove the row" if match is None else f"did you mean `{match}`?"
-            sheet.error("matrix-not-square", f"the row `{name}` has no column", row, label, advice)
+            sheet.error("matrix-not-square", f"the row of {shown(name)} has no column", row, label, advice)
+        elif rows.setdefault(column, row) != row:
+            sheet.error("matrix-not-square", f"`{name}` has two rows", row, label)
     return rows
+
+
+def _report_rowless(sheet: Sheet, name: str, column: int) -> None:
+    span = sheet.header.span(column)
+    if any(map(is_number, sheet.column(column))):
+        advice = "add the row, or remove the column"
+        sheet.faults.error("matrix-not-square", f"the column `{name}` has no row", span, advice)
+    else:
+        sheet.faults.log.note("ignored-columns", f"the column `{name}` is ignored: it has no row and no counts", span)
+
+
+def _report_gaps(sheet: Sheet, columns: list[int], counts: Floats) -> None:
+    blank = np.array([[cell.casefold() in _NO_ANSWERS for cell in sheet.column(column)] for column in columns])
+    if len(gaps := np.argwhere(blank.astype(bool).reshape(counts.shape).T & (counts.T > 0))):
+        message = f"read {counted(len(gaps), 'cell')} with no count as 0, though the other side has answers"
+        span = sheet.span(int(gaps[0, 0]), columns[gaps[0, 1]])
+        sheet.faults.log.warning("matrix-gaps", message, span, "write 0 if that is meant")
 
 
 def _ends_in_totals(counts: Floats) -> bool:

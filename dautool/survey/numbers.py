@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 
 from dautool import limits
-from dautool.survey.sheet import Sheet
+from dautool.survey.sheet import Sheet, shown
 
 _PATTERNS = {
     mark: re.compile(
@@ -16,12 +16,13 @@ _PATTERNS = {
     )
     for mark, other in (".,", ",.")
 }
+_PLAIN = str.maketrans("０１２３４５６７８９．，＋－−", "0123456789.,+--")
 _MOST_ANSWERS = 10**15
 
 
 def number(text: str, mark: str = ".") -> Fraction | None:
     """The exact value of a cell, given its decimal mark, or `None` if it is no number within the limits."""
-    text = text.replace("−", "-")
+    text = text.translate(_PLAIN)
     match = _PATTERNS[mark].fullmatch(text) if len(text) <= limits.DIGITS else None
     if match is None or abs(int(match["exponent"] or 0)) > limits.EXPONENT:
         return None
@@ -81,14 +82,13 @@ def _decimal_marks(readings: Iterable[tuple[Fraction | None, Fraction | None]]) 
 
 
 def _report(sheet: Sheet, row: int, column: int, text: str, ambiguous: bool, counts: bool) -> None:
-    shown = f"`{text[:60]}`" if text else "an empty cell"
     if ambiguous:
         whole, decimal = re.sub("[.,]", "", text), text.replace(",", ".")
         advice = f"write `{whole}`, or `{decimal}0` for the decimal"
-        sheet.error("ambiguous-number", f"{shown} can be {whole} or {decimal}", row, column, advice)
+        sheet.error("ambiguous-number", f"{shown(text)} can be {whole} or {decimal}", row, column, advice)
     elif counts:
         advice = "a count is a number from 0 to 1e15"
-        sheet.error("bad-count", f"{shown} is not a count of answers", row, column, advice)
+        sheet.error("bad-count", f"{shown(text)} is not a count of answers", row, column, advice)
     else:
-        message = f"{shown} under `{sheet.header.cells[column]}` is not a number"
+        message = f"{shown(text)} under `{sheet.header.cells[column]}` is not a number"
         sheet.error("bad-cell", message, row, column, "write a plain number such as `2.5`, with no unit")

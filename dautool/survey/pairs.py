@@ -14,7 +14,7 @@ from dautool.survey.answers import Answers, Item
 from dautool.survey.collect import FAULTY, SHARE, SKIPPED, Collector, Rows
 from dautool.survey.numbers import is_number, read_numbers
 from dautool.survey.roles import Roles
-from dautool.survey.sheet import Sheet, folded
+from dautool.survey.sheet import Sheet, folded, shown
 
 
 def read_outcomes(sheet: Sheet, roles: Roles, collector: Collector) -> Answers:
@@ -30,7 +30,10 @@ def read_outcomes(sheet: Sheet, roles: Roles, collector: Collector) -> Answers:
 def read_questions(sheet: Sheet, roles: Roles, collector: Collector) -> Answers:
     """`left, right, choice`."""
     left, right, choice = (roles.required(role) for role in ("left", "right", "choice"))
-    outcome = read_choices(sheet, choice, roles, collector, sheet.column(left), sheet.column(right))
+    names = sheet.column(left), sheet.column(right)
+    outcome = read_choices(sheet, choice, roles, collector, *names)
+    half_asked = np.array([bool(a) != bool(b) for a, b in zip(*names, strict=True)], dtype=bool)
+    outcome[half_asked] = FAULTY
     sides = collector.sides(sheet, left, right, outcome != SKIPPED)
     return _answers(sheet, roles, collector, sides, outcome, {left, right, choice})
 
@@ -93,7 +96,7 @@ def report_choice(sheet: Sheet, row: int, column: int, cell: str, names: Sequenc
             f"a choice here is one of {listed(choices)}; map other words, as in `with left = 1, right = 2, skip = NA`"
         )
         advice = advice if match is None else f"did you mean `{match}`?"
-        sheet.faults.log.error("unknown-choice", f"unknown choice `{cell}`", sheet.span(row, column), advice)
+        sheet.faults.log.error("unknown-choice", f"unknown choice {shown(cell)}", sheet.span(row, column), advice)
 
 
 def read_counts(sheet: Sheet, roles: Roles, answered: Mask) -> Floats:

@@ -17,11 +17,11 @@ from dautool.survey.collect import Collector, Rows
 MOST_PAIRS = 20_000_000
 _MOST_SEPARATE_PAIRS = 2_000_000
 
-_ALTERNATIVE = re.compile(r"#\s*ALTERNATIVE NAME\s+([0-9]{1,15})\s*:(.*)", re.IGNORECASE)
+_ALTERNATIVE = re.compile(r"#\s*ALTERNATIVE\s+NAME\s+([0-9]{1,15})\s*:(.*)", re.IGNORECASE)
 _OLD_ALTERNATIVE = re.compile(r"([0-9]{1,15})\s*,(.*)")
-_VOTERS = re.compile(r"#\s*NUMBER VOTERS\s*:\s*([0-9]{1,15})", re.IGNORECASE)
+_VOTERS = re.compile(r"#\s*NUMBER\s+VOTERS\s*:\s*([0-9]{1,15})", re.IGNORECASE)
 _OLD_VOTERS = re.compile(r"[0-9]+\s*,\s*([0-9]{1,15})\s*,\s*[0-9]+")
-_KIND = re.compile(r"#\s*DATA TYPE\s*:\s*(\w+)", re.IGNORECASE)
+_KIND = re.compile(r"#\s*DATA\s+TYPE\s*:\s*(\w+)", re.IGNORECASE)
 _KINDS = ("soc", "soi", "toc", "toi")
 _PLACE = r"(?:[0-9]{1,15}|\{(?:[0-9]{1,15}(?:,[0-9]{1,15})*+)?\})"
 _RANKING = re.compile(rf"([0-9]{{1,15}})[:,]((?:{_PLACE}(?:,{_PLACE})*+)?)")

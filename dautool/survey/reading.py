@@ -12,8 +12,9 @@ from dautool.source import Source, Span
 from dautool.survey.answers import Answers
 from dautool.survey.collect import Collector
 from dautool.survey.filters import filtered
-from dautool.survey.form import answers_name_traces, names_questions, read_form
+from dautool.survey.form import form_header, read_form
 from dautool.survey.matrix import matrix_header, read_matrix
+from dautool.survey.numbers import is_number
 from dautool.survey.options import Condition, Setting
 from dautool.survey.pairs import read_features, read_outcomes, read_questions
 from dautool.survey.preflib import is_preflib, read_preflib
@@ -101,14 +102,13 @@ def _read_table(
         if matrix := matrix_header(header):
             _refuse_options("response matrix", mapping, where)
             return read_matrix(read_sheet(matrix, collector.faults), collector)
-    for is_form in (names_questions, answers_name_traces):
-        if forms := [header for header in headers if is_form(header, collector.names)]:
-            return read(max(forms, key=lambda header: sum(map(bool, header.cells))), read_form)
+    if form := form_header(headers, collector.names):
+        return read(form, read_form)
     if headers:
         Roles(_likeliest(headers, [setting.value for setting in mapping]), mapping).check()
     advice = (
-        "its header needs `winner` and `loser`, or `left`, `right` and `choice`, separated by commas, semicolons or"
-        " tabs; name other headers, as in `with winner = better, loser = worse`"
+        "its header needs `winner` and `loser`, or `left`, `right` and `choice`, or the names of a matrix's rows;"
+        " name other headers, as in `with winner = better, loser = worse`"
     )
     raise _no_header(source, headers, [("winner", "loser"), ("left", "right", "choice")], advice)
 
@@ -135,13 +135,17 @@ def _refuse_options(layout: str, mapping: Sequence[Setting], where: Sequence[Con
 
 def _likeliest(headers: Sequence[Header], words: Sequence[str]) -> Header:
     wanted = {folded(word) for word in words}
-    return max(headers, key=lambda header: (len(wanted & set(header.keys)), sum(map(bool, header.cells))))
+    return max(
+        headers, key=lambda header: (len(wanted & set(header.keys)), sum(not is_number(c) for c in header.cells))
+    )
 
 
 def _no_header(source: Source, headers: Sequence[Header], layouts: Sequence[Sequence[str]], advice: str) -> InputError:
     """Says which columns the nearest layout lacks."""
     if not headers:
-        message = f"`{source.name}` {'has no header' if source.text.strip() else 'is empty'}"
+        message = (
+            f"`{source.name}` {'has no header with commas, semicolons or tabs' if source.text.strip() else 'is empty'}"
+        )
         return error("unknown-layout", message, source.line(1), advice)
     header = _likeliest(headers, [column for layout in layouts for column in layout])
     layout = max(layouts, key=lambda columns: len(set(columns) & set(header.keys)))

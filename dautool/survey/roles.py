@@ -27,6 +27,18 @@ def check_settings(settings: Sequence[Setting]) -> None:
             raise unknown_name("unknown-mapping", "setting", setting.key, keys, setting.span, advice)
 
 
+def _spaced_features(header: Header) -> dict[str, Setting]:
+    """Headers written as words: `Left Age` and `Right Age` are `left_Age` and `right_Age`."""
+    found = {}
+    for cell in header.cells:
+        side, *words = cell.split() or [""]
+        both = {folded(" ".join([other, *words])) for other in ("left", "right")}
+        key = "_".join([side, *words])
+        if words and folded(cell) in both and both <= set(header.keys) and folded(key) not in header.keys:
+            found[folded(key)] = Setting(key, cell)
+    return found
+
+
 class Roles:
     """A header under the user's settings.
 
@@ -45,6 +57,9 @@ class Roles:
                 self.renamed[key] = setting
             else:
                 self.words.append(setting)
+        mapped = {folded(setting.value) for setting in settings}
+        spaced = {key: s for key, s in _spaced_features(header).items() if folded(s.value) not in mapped}
+        self.renamed = spaced | self.renamed
 
     def has(self, *roles: str) -> bool:
         return all(self._key(role) in self.header.keys for role in roles)

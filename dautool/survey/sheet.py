@@ -24,6 +24,12 @@ def folded(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def shown(cell: str) -> str:
+    """A cell in backticks, on one line and cut short, for a message."""
+    text = " ".join(cell.split())
+    return f"`{text if len(text) <= 80 else text[:77] + '...'}`" if text else "an empty cell"
+
+
 class Faults:
     """The errors of one file. When nearly every row is wrong the first ones tell why, so the rest are only counted."""
 
@@ -107,7 +113,7 @@ class Sheet:
 
 
 def possible_headers(source: Source) -> list[Header]:
-    """Each of the first lines that hold anything, split by each separator that occurs in it."""
+    """Each of the first lines that hold anything, split by each separator that occurs in it, the likeliest first."""
     found: list[Header] = []
     filled = (line for line, text in enumerate(_lines(source, 1), 1) if text.strip(SEPARATORS + ' "\n'))
     for line in islice(filled, _TITLE_LINES):
@@ -120,8 +126,13 @@ def possible_headers(source: Source) -> list[Header]:
                 continue
             if len(cells) > 1:
                 readings.append(Header(source, separator, line, cells, line + reader.line_num - 1))
-        found += sorted(readings, key=lambda header: -len(header.cells))
+        found += sorted(readings, key=lambda header: (-fitting_rows(header), -len(header.cells)))
     return found
+
+
+def fitting_rows(header: Header) -> int:
+    """How many of the next rows have the header's width. The text of a header can hold the other separators."""
+    return sum(len(row) == len(header.cells) for row in first_rows(header, 5))
 
 
 def first_rows(header: Header, most: int) -> list[list[str]]:
@@ -143,6 +154,13 @@ def read_sheet(header: Header, faults: Faults) -> Sheet:
     last = max(column for column, key in enumerate(header.keys) if key)
     heads = {header.cells[last], " " + header.cells[last], header.cells[last] + " ", header.keys[last]}
     for line, row in _records(header, faults):
+        if (
+            len(row) == 1
+            and row[0].strip(SEPARATORS + " ")
+            and any(row[0].strip().count(other) >= width - 1 for other in SEPARATORS)
+        ):
+            faults.error("bad-row", "this row has another separator than the header", source.line(line))
+            continue
         if len(row) < width:
             row += [""] * (width - len(row))
         elif len(row) > width and "".join(row[width:]).strip():

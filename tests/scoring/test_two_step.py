@@ -1,6 +1,7 @@
 import itertools
 from dataclasses import replace
 from fractions import Fraction as F
+from inspect import getmodule
 
 import numpy as np
 import pytest
@@ -90,7 +91,7 @@ def test_known_weights_set_the_unit():
 @pytest.mark.parametrize("method", ["bradley-terry", "borda", "d-comp", "s-comp"])
 @pytest.mark.parametrize("discount", [F(1, 2), None])
 def test_draws_are_sure_only_of_what_many_answers_show(method, discount, monkeypatch):
-    monkeypatch.setattr("dautool.learn.two_step._MOST_DRAWS", 100)
+    monkeypatch.setattr(getmodule(fit_two_step), "_MOST_DRAWS", 100)
     model = loops(np.eye(3), bounds=(F(-9), F(9)), discount=discount)
     shares = []
     for count in (1, 200):
@@ -140,7 +141,7 @@ class InProcess:
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_repair_is_least_and_the_conflict_minimal(seed, monkeypatch):
-    monkeypatch.setattr("dautool.learn.minimum.solving.Worker", InProcess)
+    monkeypatch.setattr(getmodule(solve_minimum), "Worker", InProcess)
     random = np.random.default_rng(seed)
     table = np.eye(3, dtype=int) if seed % 2 else random.integers(-2, 3, (3, 2))
     constant = np.zeros(3, dtype=int) if seed % 2 else random.integers(0, 3, 3)

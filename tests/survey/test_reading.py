@@ -59,6 +59,7 @@ def errors(diagnostics):
         'winner,loser,count,note\na,b,7,"two\nlines, and a ""quote"""\nb,a,3,5" wide\n',
         "left,right,choice,count\na,b,LEFT,4\nb,a,a,2\na,b,Tie,2\na,b,right,2\na,b,,\nb,b,left,9\n",
         ",a,b\na,0,7\nb,3,0\n",
+        ",A,B,Remarks\na,0,７,fine\nb,3,0,\n",
         "Results\nrow beats column;a;b\nb;3;-\na;;7\n",
         '"a","b"\n"a",NA,7\n"b",3,NA\n',
         ",a,b,Total\na,0,7,7\nb,3,0,3\nTotal,3,7,10\n",
@@ -78,7 +79,8 @@ def test_names_stay_text_and_win_over_choice_words(read):
 
 
 def test_each_bad_cell_is_an_error_at_that_cell(read):
-    text = 'left,right,choice,count\na,b,lefft,1\n\n"a",  "bb",left,1\na,b,left,-1\na,,left,1\na,b,left,1,5\na,b,left,\nbb,a,tie,nan\n'
+    text = 'left,right,choice,count\na,b,lefft,1\n\n"a",  "bb",left,1\na,b,left,-1\n'
+    text += "a,,left,1\na,b,left,1,5\na,b,left,\nbb,a,tie,nan\n"
     assert errors(read(text, names={"a", "b"})[1]) == [
         ("unknown-choice", 2, "lefft"),
         ("unknown-trace", 4, "bb"),
@@ -146,7 +148,8 @@ def test_bad_mappings_are_refused(read, settings, code):
 
 
 def test_where(read):
-    text = "winner,loser,Group,age,day,id\na,b,Control,9,2025-01-02 10:00,007\nb,a,test,10,2025-02-01,7\nc,a,control,,,7.0\n"
+    text = "winner,loser,Group,age,day,id\n"
+    text += "a,b,Control,9,2025-01-02 10:00,007\nb,a,test,10,2025-02-01,7\nc,a,control,,,7.0\n"
 
     def winners(*where):
         answers, said = read(text, where=where)
@@ -168,6 +171,7 @@ def test_feature_columns(read):
     assert [item.features for item in answers.items] == [(("age", 25),), (("age", Fraction("70.5")),)]
     assert [d.code for d in said] == ["ignored-columns", "self-comparison", "bad-cell"]
     assert errors(read("left_a,right_a,left_b,choice\n1,2,3,left\n")[1]) == [("unpaired-column", 1, "left_b")]
+    assert wins(read("Left wait time,Right wait time,choice\n1,2,left\n")[0]) == {("wait_time=1", "wait_time=2"): 1}
     assert wins(read("x,y,choice\n1,2,right\n", left_w="x", right_w="y")[0]) == {("w=2", "w=1"): 1}
 
 
@@ -179,6 +183,16 @@ def test_a_cell_may_hold_steps(read):
 def test_a_matrix_must_be_square(read):
     _, said = read(",a,b,c\na,0,1,2\nb,one,0,1\ncc,1,1,0\n")
     assert errors(said) == [("matrix-not-square", 1, "c"), ("bad-count", 3, "one"), ("matrix-not-square", 4, "cc")]
+
+
+def test_a_gap_opposite_a_count_is_pointed_out(read):
+    (warning,) = read(",a,b,c\na,-,NA,\nb,3,-,1\nc,,2,-\n")[1]
+    assert (warning.code, warning.span.text) == ("matrix-gaps", "NA")
+
+
+def test_a_broken_row_is_not_taken_for_a_skipped_question(read):
+    said = read("left,right,choice\na,b,left\na;b;left\nTotal,,\n")[1]
+    assert errors(said) == [("bad-row", 3, "a;b;left"), ("missing-cell", 4, "")]
 
 
 def test_rankings(read):
@@ -197,6 +211,13 @@ def test_a_form_whose_cells_name_the_traces(read):
     )
     assert errors(read("Time,Q1,Q2\nx,a,c\nx,a,a\n", names=names)[1]) == [("unknown-question", 1, "Q1")]
     assert wins(read("Time,Would you prefer a or c?\nx,c\n", names=names)[0]) == {("c", "a"): 1}
+
+
+@pytest.mark.parametrize(("separator", "other"), [",;", ";,"])
+def test_a_forms_questions_may_hold_the_other_separator(read, separator, other):
+    question = f"Left: waits{other} then goes{other} then stops. Right: goes [a vs b]"
+    answers, said = read(f"who{separator}1. {question}{separator}2. {question}\nann{separator}left{separator}right\n")
+    assert wins(answers) == {("a", "b"): 1, ("b", "a"): 1} and not said
 
 
 def test_what_ask_writes_loads_once_it_is_filled_in(read, tmp_path):
