@@ -58,7 +58,7 @@ def test_same_transitions(seed, tmp_path):
     for state, name in enumerate(names):
         for row in range(matrix.get_row_group_start(state), matrix.get_row_group_end(state)):
             (action,) = peer.choice_labeling.get_labels_of_choice(row)
-            theirs.update({(name, action, names[entry.column]): entry.value() for entry in matrix.get_row(row)})
+            theirs.update({(name, action, names[entry.column]): entry.value for entry in matrix.get_row(row)})
 
     model, ours = model_of(dau), Counter()
     for edge, probability in enumerate(model.probability.floats.tolist()):
