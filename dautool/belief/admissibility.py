@@ -236,7 +236,7 @@ def _answers(question: _Question, tried: Floats, stated: Mask) -> Iterator[Admis
 def _searched_witness(
     question: _Question, tried: Floats, pieces: Sequence[Sequence[Piece]], once: bool
 ) -> Floats | None:
-    """An admissible belief found by projections, which is sure to work if the observations are independent, or a fit."""
+    """An admissible belief from a fit, or from projections, which suffice for independent observations."""
     game, observations, prior = question.game, question.observations, question.prior
     if not once and game.softmax and observations.seen.any():
         as_exact = Observations(observations.policies, smoothed(game, observations), observations.seen)

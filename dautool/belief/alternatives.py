@@ -9,18 +9,23 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
 
 from dautool.arrays import Floats
 from dautool.belief.derivatives import FreeEntries
 from dautool.belief.equivalence import Family
 from dautool.belief.game import Game, Observations, normalised
 from dautool.belief.gaps import TOLERANCE, smoothed
+from dautool.belief.losses import weighted_amounts
 from dautool.belief.newton import GaussNewton
 from dautool.belief.prior import Prior
-from dautool.belief.response import solve
+from dautool.belief.programs import minimiser
+from dautool.belief.response import divergences, solve
 
 _NEWTON_STEPS = 200
+_TILT_STEPS = 15
+_TILTS = (50.0, 10.0)
+_LOST_LIKELIHOOD = 1.92
+"""Half of the 95% point of χ² with one degree of freedom."""
 _RESAMPLES = 19
 """A claim that survives this many has a confidence of about 95%."""
 
@@ -28,14 +33,15 @@ _RESAMPLES = 19
 def alternatives(
     game: Game, observations: Observations, prior: Prior, belief: Floats, policy: Floats, seed: int
 ) -> list[Floats]:
-    """Different beliefs within the prior, fewer for a large model. `policy` is the one whose induced process matters."""
+    """Different beliefs within the prior, and fewer for a large model. The search aims at what `policy` induces."""
     unknowns, rng = int(prior.free.sum()), np.random.default_rng(seed)
     if not unknowns:
         return []
     found = [belief]
     pushes = _pushes(game, prior, policy, rng)[: max(6, min(120, 20_000 // unknowns))]
     refits = _refits(game, observations, prior, belief, _RESAMPLES if unknowns <= 600 else 3, rng)
-    for other in (*(_pushed(game, observations, prior, belief, push) for push in pushes), *refits):
+    move = _tilted if observations.counted.any() else _pushed
+    for other in (*(move(game, observations, prior, belief, push) for push in pushes), *refits):
         if all(abs(other - known).max() > TOLERANCE for known in found):
             found.append(other)
     return found[1:]
@@ -51,6 +57,25 @@ def _pushes(game: Game, prior: Prior, policy: Floats, rng: np.random.Generator) 
         pushes[-1][s, :, b, t] = used[s, :, b, t]
     pushes += [used * rng.normal(size=used.shape) for _ in range(4)]
     return [sign * push for push in pushes for sign in (-1, 1)]
+
+
+def _tilted(game: Game, observations: Observations, prior: Prior, belief: Floats, push: Floats) -> Floats:
+    """Give up some likelihood to go further, as in a profile-likelihood interval, and then move within the family."""
+
+    def loss(candidate: Floats) -> float:
+        solution = solve(game, candidate, observations.policies)
+        allowed = prior.allows_values(solution.value, TOLERANCE).all()
+        return float(divergences(weighted_amounts(observations), solution.log_response).sum()) if allowed else np.inf
+
+    most = loss(belief) + _LOST_LIKELIHOOD
+    for strength in _TILTS:
+        problem = GaussNewton(game, observations, prior, strength * push)
+        tilted = problem.run(np.log((belief - prior.floor)[problem.entries.index]), _TILT_STEPS).belief
+        if loss(tilted) <= most:
+            belief = tilted
+            break
+    corner = Family(game, belief, prior).corner(push)
+    return corner if loss(corner) <= most else belief
 
 
 def _pushed(game: Game, observations: Observations, prior: Prior, belief: Floats, push: Floats) -> Floats:
@@ -79,10 +104,10 @@ def _same_values(game: Game, observations: Observations, prior: Prior, belief: F
     room = np.column_stack(
         [np.minimum(prior.low[entries.index] - start, 0), np.maximum(prior.high[entries.index] - start, 0)]
     )
-    solved = linprog(-push[entries.index], A_eq=fixed, b_eq=np.zeros(fixed.shape[0]), bounds=room)
-    if solved.x is None or abs(fixed @ solved.x).max() > 1e-11:
+    change = minimiser(-push[entries.index], room, level=fixed)
+    if change is None or abs(fixed @ change).max() > 1e-11:
         return belief
-    moved = belief + entries.scattered(np.asarray(solved.x, dtype=float))
+    moved = belief + entries.scattered(change)
     return normalised(np.where(moved < 1e-12, 0, moved))
 
 

@@ -138,7 +138,9 @@ class _Search:
         The spare probability runs out at one target. It is enough that no other target passes that one.
         """
         game, prior, make = self.demand.game, self.demand.prior, self.known.make
-        ahead = {t: rational(game.reward[row][t]) / rational(game.discount) for t in np.flatnonzero(prior.free[row])}
+        ahead = {
+            t: rational(game.reward[row][t]) / rational(game.discount) for t in np.flatnonzero(prior.free[row]).tolist()
+        }
         order = sorted(ahead, key=lambda t: sign * (ahead[t] + exact[t]))
         room, entries = prior.room[row][order], prior.floor[row].copy()
         taken = np.clip(prior.spare[row] - (np.cumsum(room) - room), 0, room)

@@ -16,7 +16,7 @@ from dautool.belief.response import Solution
 
 def centred(table: Floats, among: Mask) -> Floats:
     """Each row less its mean over the entries in `among`, and 0 at the others."""
-    return np.asarray((table - (table * normalised(among * 1.0)).sum(axis=-1, keepdims=True)) * among)
+    return np.asarray((table - (table * normalised(among.astype(np.float64))).sum(axis=-1, keepdims=True)) * among)
 
 
 def return_gradient(solution: Solution, by_q: Floats, by_value: Floats) -> Floats:

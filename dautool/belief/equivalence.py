@@ -1,25 +1,26 @@
 """Beliefs that no policy can tell apart.
 
-Let K = E − γP, where E[s, a, b, t] is 1 if t = s, and let R̄ be each row's mean reward. A partner's gaps are the policy's
-mean of R̄ − KV. If K' = K(I + N) and R̄' = R̄ + Kφ, then V' = (I + N)⁻¹(V + φ) gives the same gaps, and so solves the
-Bellman equation of P'. This is the closed-form family, P' = P + (P − E/γ)N. With plain rewards φ = 0, and N is any
-matrix whose rows sum to 0.
+Let K = E − γP, where E[s, a, b, t] is 1 if t = s, and let R̄ be each row's mean reward. A partner's gaps are the
+policy's mean of R̄ − KV. If K' = K(I + N) and R̄' = R̄ + Kφ, then V' = (I + N)⁻¹(V + φ) gives the same gaps, and so
+solves the Bellman equation of P'. This is the closed-form family, P' = P + (P − E/γ)N. With plain rewards φ = 0, and N
+is any matrix whose rows sum to 0.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.optimize import linprog
 
 from dautool.arrays import Floats, Mask
 from dautool.belief.derivatives import FreeEntries, centred_spread, spread
 from dautool.belief.game import Game, Observations, normalised
 from dautool.belief.gaps import TOLERANCE
 from dautool.belief.prior import Prior
+from dautool.belief.programs import minimiser
 from dautool.belief.response import batches, solve
 from dautool.belief.sizes import BELIEF_WORK, DIRECTION_ENTRIES, FAMILY_STATES, refuse_past
 
@@ -99,24 +100,19 @@ class Family:
         earned = row_sums @ sparse.diags_array(rewards.ravel() / max(abs(rewards).max(), 1e-300)) @ moves
         self._free, free = prior.free, prior.free[game.rows].ravel()
         sums = sparse.kron(sparse.eye_array(states), np.ones((1, states)))
-        self._fixed = sparse.block_array([[earned, -generator], [sums, None], [moves[~free], None]])
+        blocks: Any = [[earned, -generator], [sums, None], [moves[~free], None]]
+        self._fixed: Any = sparse.block_array(blocks)
         self._moving = sparse.hstack([moves[free], sparse.csr_array((int(free.sum()), states))])
+        self._both_ways = sparse.vstack([self._moving, -self._moving])
         self._slack = np.concatenate([(prior.high - belief)[prior.free], (belief - prior.low)[prior.free]]).clip(0)
 
     def corner(self, push: Floats) -> Floats:
         """The member that maximises push · P. Should the linear program not give a true member, the belief itself."""
         game, belief = self._game, self._belief
-        solved = linprog(
-            -push[self._free] @ self._moving,
-            A_ub=sparse.vstack([self._moving, -self._moving]),
-            b_ub=self._slack,
-            A_eq=self._fixed,
-            b_eq=np.zeros(self._fixed.shape[0]),
-            bounds=(None, None),
-        )
-        if solved.x is None:
+        shift = minimiser(-push[self._free] @ self._moving, (None, None), self._both_ways, self._slack, self._fixed)
+        if shift is None:
             return belief
-        corner = belief + _generator(game, belief) @ solved.x[: game.states**2].reshape(game.states, -1)
+        corner = belief + _generator(game, belief) @ shift[: game.states**2].reshape(game.states, -1)
         corner = normalised(np.where(corner < 1e-12, 0, corner))
         return corner if _in_family(game, belief, corner) else belief
 

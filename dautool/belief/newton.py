@@ -59,15 +59,19 @@ class Run:
 
 
 class GaussNewton:
-    """The problem, ready to be run from any start."""
+    """The problem, ready to be run from any start.
 
-    def __init__(self, game: Game, observations: Observations, prior: Prior) -> None:
+    A `push` (S, A, B, S) adds −push · P and weakens the barrier, to see how far counts let a belief go that way.
+    """
+
+    def __init__(self, game: Game, observations: Observations, prior: Prior, push: Floats | None = None) -> None:
         self.game, self.policies, self.prior = game, observations.policies, prior
         self.entries = FreeEntries(game, prior.free)
         self.gaps = observed_gaps(game, observations)
         self.pinned = (observations.exact & ~impossible(game, observations))[..., None]
         self.counts = weighted_amounts(observations) * ~self.pinned
-        self.barrier = 1.0 if observations.counted.any() else 0.0
+        self.push = np.zeros(len(self.entries)) if push is None else push[self.entries.index]
+        self.barrier = (1.0 if push is None else 0.02) * observations.counted.any()
         # e is in units of reward; βe is a log-odds, which keeps the damping and the stopping rule free of the unit.
         self.error_weight = game.beta**2 * (EXACT_WEIGHT if self.barrier else 1.0)
         favourite = np.eye(game.partner_can.shape[1], dtype=bool)[observations.amounts.argmax(axis=-1)]
@@ -127,7 +131,7 @@ class GaussNewton:
         solution = solve(game, belief, self.policies, self.allowed)
         errors = centred(solution.q - self.gaps, game.partner_can) * self.pinned
         misfit = self.error_weight * (errors**2).sum() / 2 + divergences(self.counts, solution.log_response).sum()
-        misfit -= self.barrier * np.log(self._rates(parts)).sum()
+        misfit -= self.barrier * np.log(self._rates(parts)).sum() + self.push @ parts
         return _Point(logits, parts, belief, solution, errors, value_overshoot(self.prior, solution.value), misfit)
 
     def _rates(self, parts: Floats) -> Floats:
@@ -143,6 +147,7 @@ class GaussNewton:
         returns = entries.returns(self.policies, point.solution.value)
         slopes = rates * (returns - entries.row_sums(returns * shares))
         gradient = (slopes * by_return[:, entries.block]).sum(axis=0)
+        gradient -= rates * (self.push - entries.row_sums(self.push * shares))
         curvature = np.empty((len(entries), len(entries)))
         blocks, firsts, sizes = np.unique(entries.block, return_index=True, return_counts=True)
         for block, first, size in zip(blocks, firsts, sizes, strict=True):
@@ -151,11 +156,11 @@ class GaussNewton:
         if self.barrier:
             filled = self.stiffness * point.parts
             pull, bend = 2 * filled - 1, (1 - filled) ** 2 + filled**2
-            gradient += pull - shares * entries.row_sums(pull)
+            gradient += self.barrier * (pull - shares * entries.row_sums(pull))
             for first, last in zip(entries.row_start, [*entries.row_start[1:], len(entries)], strict=True):
                 own = slice(first, last)
                 centring = np.eye(last - first) - shares[own]
-                curvature[own, own] += centring.T @ (bend[own, None] * centring)
+                curvature[own, own] += self.barrier * centring.T @ (bend[own, None] * centring)
         return gradient, curvature
 
     def _by_return(self, point: _Point, penalty: float) -> tuple[Floats, Floats]:

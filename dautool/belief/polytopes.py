@@ -1,8 +1,11 @@
 """The values that one observation admits, as a union of polytopes.
 
-With W = R + γV[t], a belief has the gaps c and the optimal values V exactly when Σ_a x[s, a] P[s, a, b]·W = V[s] + c[s, b]
-for all s and b. Each (s, b) has rows of its own, so V is admissible when every V[s] + c[s, b] lies between the least
-and the greatest value that the prior allows the left side. Fixing the rows that give those two makes this linear in V.
+With W = R + γV[t], a belief has the gaps c and the optimal values V exactly when, for all s and b,
+
+    Σ_a x[s, a] P[s, a, b]·W = V[s] + c[s, b].
+
+Each (s, b) has rows of its own, so V is admissible when every right side lies between the least and the greatest value
+that the prior allows the left side. Fixing the rows that give those two makes this linear in V.
 """
 
 from __future__ import annotations
@@ -10,12 +13,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linprog, nnls
+from scipy.optimize import nnls
 
 from dautool.arrays import Floats, Ints
 from dautool.belief.game import Game, Observations
 from dautool.belief.gaps import TOLERANCE, gap_ranges, impossible, observed_gaps
 from dautool.belief.prior import Prior
+from dautool.belief.programs import minimiser
 from dautool.belief.response import induce
 
 _BOX_ROUNDS = 200
@@ -60,8 +64,8 @@ class Polytope:
         """The point whose largest excess over a bound is least, and that excess. It is positive if the set is empty."""
         count, states = self.terms.shape
         system = np.column_stack([self.terms, -np.ones(count)])
-        solved = linprog(np.eye(states + 1)[-1], system, self.bounds, bounds=[(None, None)] * states + [(-1, None)])
-        point = np.zeros(states) if solved.x is None else np.asarray(solved.x, dtype=float)[:-1]
+        found = minimiser(np.eye(states + 1)[-1], [(None, None)] * states + [(-1, None)], system, self.bounds)
+        point = np.zeros(states) if found is None else found[:-1]
         return point, float((self.terms @ point - self.bounds).max())
 
 

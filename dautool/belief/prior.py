@@ -91,7 +91,7 @@ class Prior:
         taken = np.clip(self.spare - (np.cumsum(room, axis=-1) - room), 0, room)
         rows = np.empty_like(taken)
         np.put_along_axis(rows, order, taken, axis=-1)
-        return self.floor + rows
+        return np.asarray(self.floor + rows)
 
     def nearest(self, points: Floats) -> Floats:
         """The Euclidean projection of each row of `points` (..., S, A, B, S) onto the allowed rows.

@@ -92,7 +92,7 @@ def optimal_values(moves: Floats, rewards: Floats, discount: float, allowed: Mas
         if not better.any():
             break
         best = np.where(better, offered.argmax(axis=-1), best)
-    return q, value, best
+    return q, np.asarray(value, dtype=float), best
 
 
 def discounted_visits(game: Game, moves: Floats, actions: Ints) -> Floats:

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.optimize import linprog
 
 from dautool.arrays import Floats, Mask
 from dautool.belief.game import Game, Observations
 from dautool.belief.gaps import TOLERANCE, impossible, observed_gaps
+from dautool.belief.programs import minimiser
 from dautool.belief.response import discounted_visits, induce
 from dautool.belief.sizes import BELIEF_WORK, refuse_past
 
@@ -67,15 +67,15 @@ def optimal_rewards(
     margins = sparse.eye_array(len(places), format="csr")[place]
     # ρ is the difference of two vectors that are not negative.
     lead, tie = leads[others], leads[optimal & ~best]
-    solved = linprog(
+    point = minimiser(
         np.concatenate([np.full(2 * states, penalty + 1e-9), -np.ones(len(places))]),
-        A_ub=sparse.hstack([sparse.csr_array(np.hstack([-lead, lead])), margins]),
-        b_ub=np.zeros(len(lead)),
-        A_eq=np.hstack([tie, -tie, np.zeros((len(tie), len(places)))]),
-        b_eq=np.zeros(len(tie)),
-        bounds=[(0, bound)] * (2 * states) + [(0, None)] * len(places),
+        [(0, 1)] * (2 * states) + [(0, None)] * len(places),
+        sparse.hstack([sparse.csr_array(np.hstack([-lead, lead])), margins]),
+        np.zeros(len(lead)),
+        np.hstack([tie, -tie, np.zeros((len(tie), len(places)))]),
     )
-    point = np.asarray(solved.x, dtype=float)
+    assert point is not None  # 0 is feasible, and the margins are bounded
+    point *= bound
     return StateRewards(point[:states] - point[states : 2 * states], float(point[2 * states :].sum()))
 
 
@@ -145,7 +145,7 @@ def _solved(
         unsure = abs(errors).max(initial=0) > tolerance >= np.sqrt((errors**2).sum() / max(len(errors), 1))
         if unsure or (bound is not None and abs(point).max() > bound):
             point = _least_largest_error(left, right, bound)
-        return point, float(abs(left @ point - right).max(initial=0)), int(rank)
+        return np.asarray(point, dtype=float), float(abs(left @ point - right).max(initial=0)), int(rank)
 
     rewards, residual, rank = closest(len(observations))
     first = None
@@ -156,10 +156,8 @@ def _solved(
 
 def _least_largest_error(left: Floats, right: Floats, bound: float | None) -> Floats:
     ones, unknowns = np.ones((len(left), 1)), left.shape[1]
-    solved = linprog(
-        np.eye(unknowns + 1)[-1],
-        A_ub=np.block([[left, -ones], [-left, -ones]]),
-        b_ub=np.concatenate([right, -right]),
-        bounds=[(None if bound is None else -bound, bound)] * unknowns + [(0, None)],
-    )
-    return np.asarray(solved.x, dtype=float)[:-1]
+    bounds = [(None if bound is None else -bound, bound)] * unknowns + [(0, None)]
+    below = np.block([[left, -ones], [-left, -ones]])
+    point = minimiser(np.eye(unknowns + 1)[-1], bounds, below, np.concatenate([right, -right]))
+    assert point is not None  # a large enough error is always feasible
+    return point[:-1]

@@ -138,7 +138,7 @@ def equivalent_text(result: BeliefResult[EquivalenceClass], style: Style) -> lis
         farthest = max(found.corners, key=lambda corner: float(abs(corner - found.belief).max()))
         reach = abs(farthest - found.belief).max()
         summary.append(
-            f"closed-form family: {counted(len(found.corners), 'corner')} found; a probability moves by up to {reach:.3g}"
+            f"closed-form family: {counted(len(found.corners), 'corner')} found; entries move up to {reach:.3g}"
         )
         shown["equivalent (a corner)"] = farthest
     else:

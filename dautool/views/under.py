@@ -97,7 +97,7 @@ def _spec(seen: SpecResult, real: SpecResult, difference: SpecDifference, style:
     groups = {
         "the partner thinks that it holds, but it does not": [s for s in difference.differs_in if s not in holding],
         "it holds, but the partner thinks that it does not": [s for s in difference.differs_in if s in holding],
-        "it differs between beliefs that fit equally well, so what the partner thinks is unknown": difference.ambiguous_in,
+        "unknown, as it differs between beliefs that fit equally well": difference.ambiguous_in,
     }
     return lines + [f"  in {_listed(states)}: {meaning}" for meaning, states in groups.items() if states]
 

@@ -1,6 +1,6 @@
 """Slow and literal versions of the definitions, and awkward instances, for the tests to compare with."""
 
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import numpy as np
 from scipy.optimize import linprog
@@ -49,7 +49,9 @@ def gaps_of(game, observation):
 
 
 def extreme_row(prior, row, costs):
-    return linprog(costs, A_eq=[np.ones(len(costs))], b_eq=[1], bounds=list(zip(prior.low[row], prior.high[row]))).x
+    return linprog(
+        costs, A_eq=[np.ones(len(costs))], b_eq=[1], bounds=list(zip(prior.low[row], prior.high[row], strict=True))
+    ).x
 
 
 def values_admitted(game, observation, prior, values, slack=1e-5):
@@ -67,7 +69,7 @@ def values_admitted(game, observation, prior, values, slack=1e-5):
         b_ub=np.concatenate([goal + slack, slack - goal]),
         A_eq=sums,
         b_eq=np.ones(len(sums)),
-        bounds=list(zip(prior.low.ravel(), prior.high.ravel())),
+        bounds=list(zip(prior.low.ravel(), prior.high.ravel(), strict=True)),
     )
     return solved.status == 0
 
@@ -78,7 +80,7 @@ def admitted_pairs(game, observation, prior):
     unit, pairs = np.eye(states), set()
     for order in permutations(range(states)):
         ranks = np.argsort(order).astype(float)
-        terms = [unit[lower] - unit[higher] for lower, higher in zip(order, order[1:])] + list(prior.value_terms)
+        terms = [unit[lower] - unit[higher] for lower, higher in pairwise(order)] + list(prior.value_terms)
         bounds = [0.0] * (states - 1) + list(prior.value_bounds)
         for (s, b), sign in ((place, sign) for place in np.ndindex(gaps.shape) for sign in (1, -1)):
             moves = sum(x * greedy_row(prior, (s, a, b), sign * ranks) for a, x in enumerate(policy[s]))

@@ -180,4 +180,4 @@ class _Under:
 
 
 def _disagree(one: Verdict, other: Verdict) -> Mask:
-    return (one.holds != other.holds) & ~one.unsettled & ~other.unsettled
+    return (one.holds ^ other.holds) & ~one.unsettled & ~other.unsettled

@@ -143,7 +143,7 @@ def _candidate_text(world: World, belief: Floats) -> str:
 def belief_equivalent(
     path: StrPath, *, belief: str | None = None, steps: int = 20, **options: Unpack[BeliefOptions]
 ) -> BeliefResult[EquivalenceClass]:
-    """The beliefs that no policy tells from one: its free directions, its closed-form family, and a curve of `steps`."""
+    """The beliefs that no policy tells from one: its free directions, its closed-form family, and a curve."""
     with opened(path, options) as session:
         world, name, seed = session.world, session.belief_name(belief), session.seed
         game, prior, start = world.game, world.prior, session.belief(name)

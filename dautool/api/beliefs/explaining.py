@@ -106,7 +106,9 @@ def _complete(session: Session, names: list[str], observations: Observations) ->
     complete = covers_every_choice(world.game, observations)
     for n in np.flatnonzero(~complete).tolist():
         unseen = np.flatnonzero(~observations.seen[n] & (world.game.partner_can.sum(axis=-1) > 1))
-        message = f"under `{names[n]}` the partner was never observed in {listed([world.states[s] for s in unseen])}"
+        message = (
+            f"under `{names[n]}` the partner was never observed in {listed([world.states[s] for s in unseen.tolist()])}"
+        )
         advice = "inferring rewards needs every state with a choice" + ", so this policy is left out" * bool(
             complete.any()
         )

@@ -133,7 +133,7 @@ def summing_to_one(
     shares: Mapping[K, Fraction], what: str, span: Span, slack: Fraction = SUM_SLACK, advice: str | None = None
 ) -> dict[K, Fraction]:
     """The shares divided by their sum, which must be nearly 1."""
-    total = sum(shares.values())
+    total = sum(shares.values(), Fraction(0))
     if abs(total - 1) > slack:
         raise error("probability-sum", f"the probabilities of {what} sum to {float(total):.12g}, not 1", span, advice)
     return {key: share / total for key, share in shares.items()}
