@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
-from dautool.arrays import Floats, Mask
+from dautool.arrays import Floats, Ints, Mask
 from dautool.graph.choices import ChoiceGraph
 from dautool.model.automaton import Criterion
 from dautool.model.numbers import Numbers
 from dautool.values.accuracy import accurate_values
 from dautool.values.bottleneck import bottleneck_values
-from dautool.values.enclosure import enclose
+from dautool.values.enclosure import Enclosure, enclose
 from dautool.values.order import beaten_exactly, beaten_in_floats, ranked
 from dautool.values.precision import Precision
 from dautool.values.problem import COMPARED, HIGH, LOW, Aim, Problem
@@ -24,15 +25,28 @@ __all__ = ["Precision", "Ranking", "rank_actions"]
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """(choices,) each. `value` is the game value under `worst_case`, and the expected value under `expected`."""
+    """(choices,) each. Values are computed when they are first read, since a verdict needs only `optimal`."""
 
-    low: Floats
-    high: Floats
-    value: Floats | None
     optimal: Mask
     """Not shown to be beaten."""
     unsettled: Mask
     """Among the optimal: not shown to be unbeaten either."""
+    _criterion: Criterion
+    _values: _Discounted | _UnderMin
+
+    @cached_property
+    def low(self) -> Floats:
+        return self._values.floats(LOW)
+
+    @cached_property
+    def high(self) -> Floats:
+        return self._values.floats(HIGH)
+
+    @cached_property
+    def value(self) -> Floats | None:
+        """The game value under `worst_case`, and the expected value under `expected`."""
+        aim = COMPARED[self._criterion][1]
+        return None if aim == HIGH else self._values.floats(aim)
 
 
 def rank_actions(
@@ -44,30 +58,59 @@ def rank_actions(
     precision: Precision = Precision(),  # noqa: B008 (it is frozen)
 ) -> Ranking:
     """Weights and probabilities are per edge. Without a discount, weights accumulate by min."""
-    aims = list(dict.fromkeys([LOW, HIGH, *COMPARED[criterion]]))
+    values: _Discounted | _UnderMin
     if discount is None:
-        values, beaten = _under_min(graph, weights, aims, criterion, precision.tolerance)
-        unsettled = np.zeros_like(beaten)
+        values = _UnderMin(graph, ranked(weights), precision.tolerance)
     else:
-        enclosures = {aim: enclose(Problem(graph, weights, probability, discount, aim)) for aim in aims}
-        low, high = (enclosures[aim] for aim in COMPARED[criterion])
-        beaten, unsettled = judge(low, high, precision, criterion == "weak_dominance")
-        values = {aim: accurate_values(enclosure, precision) for aim, enclosure in enclosures.items()}
-    return Ranking(values[LOW], values[HIGH], values[aims[2]] if aims[2:] else None, ~beaten, unsettled)
+        values = _Discounted(Problem(graph, weights, probability, discount, HIGH), precision)
+    beaten, unsettled = values.judge(*COMPARED[criterion], weak=criterion == "weak_dominance")
+    return Ranking(~beaten, unsettled, criterion, values)
 
 
-def _under_min(
-    graph: ChoiceGraph, weights: Numbers, aims: list[Aim], criterion: Criterion, tolerance: Fraction
-) -> tuple[dict[Aim, Floats], Mask]:
-    weights = ranked(weights)
-    rank = {aim: bottleneck_values(graph, weights.index, aim) for aim in aims}
-    low, high = (rank[aim] for aim in COMPARED[criterion])
-    weak = criterion == "weak_dominance"
-    if tolerance:
-        used, entry = np.unique(np.stack([low, high]), return_inverse=True)
-        table = [weights.entry(k) for k in used[np.isfinite(weights.nearest[used])].tolist()]
-        low, high = entry.reshape(2, -1)
-        beaten = beaten_exactly(graph.choice_start, low, high, table, tolerance, weak)
-    else:
-        beaten = beaten_in_floats(graph.choice_start, low.astype(float), high.astype(float), 0.0, weak)
-    return {aim: weights.nearest[rank[aim]] for aim in aims}, beaten
+@dataclass(frozen=True, eq=False)
+class _Discounted:
+    problem: Problem
+    precision: Precision
+    enclosures: dict[Aim, Enclosure] = field(default_factory=dict)
+
+    def judge(self, low: Aim, high: Aim, weak: bool) -> tuple[Mask, Mask]:
+        return judge(self._enclosure(low), self._enclosure(high), self.precision, weak)
+
+    def floats(self, aim: Aim) -> Floats:
+        values = accurate_values(self._enclosure(aim), self.precision)
+        self.enclosures.pop(aim, None)  # several times the size of the values, and not needed again
+        return values
+
+    def _enclosure(self, aim: Aim) -> Enclosure:
+        if aim not in self.enclosures:
+            self.enclosures[aim] = enclose(replace(self.problem, aim=aim))
+        return self.enclosures[aim]
+
+
+@dataclass(frozen=True, eq=False)
+class _UnderMin:
+    graph: ChoiceGraph
+    weights: Numbers
+    """With an ascending table, so that an index is a rank."""
+    tolerance: Fraction
+    ranks: dict[Aim, Ints] = field(default_factory=dict)
+
+    def judge(self, low: Aim, high: Aim, weak: bool) -> tuple[Mask, Mask]:
+        start, weights = self.graph.choice_start, self.weights
+        compared = np.stack([self._rank(low), self._rank(high)])
+        if self.tolerance:
+            used, entry = np.unique(compared, return_inverse=True)
+            table = [weights.entry(k) for k in used[np.isfinite(weights.nearest[used])].tolist()]
+            lows, highs = entry.reshape(2, -1)
+            beaten = beaten_exactly(start, lows, highs, table, self.tolerance, weak)
+        else:
+            beaten = beaten_in_floats(start, compared[0].astype(float), compared[1].astype(float), 0.0, weak)
+        return beaten, np.zeros_like(beaten)
+
+    def floats(self, aim: Aim) -> Floats:
+        return self.weights.nearest[self._rank(aim)]
+
+    def _rank(self, aim: Aim) -> Ints:
+        if aim not in self.ranks:
+            self.ranks[aim] = bottleneck_values(self.graph, self.weights.index, aim)
+        return self.ranks[aim]
