@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import os
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Unpack
@@ -19,12 +17,13 @@ from dautool.build.traces import trace_text
 from dautool.check.draws import verdicts_in_draws
 from dautool.check.weighted import Weighted
 from dautool.diagnostics import Diagnostic, Log, counted, error
-from dautool.files import StrPath, read_bytes, write_text
+from dautool.files import StrPath
 from dautool.learn.ask.choosing import MOST_QUESTIONS, MOST_STEPS, Doubts, choose_questions, draws_for
 from dautool.learn.ask.ensemble import Ensemble, plausible_weights
+from dautool.learn.ask.folder import trace_name, write_round
 from dautool.learn.ask.wording import Narrator
 from dautool.model.trace import Trace
-from dautool.survey.questionnaire import Side, form_csv, questionnaire_csv, traces_csv
+from dautool.survey.questionnaire import Side
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def ask(
     """Choose `count` pairs of traces whose comparison best settles the open verdicts, and then the optimal actions.
 
     They are chosen for `people` to answer, and have at most `length` steps a side. The folder `output` gets traces.csv,
-    questionnaire.csv and form.csv. Other files of those names may hold answers, so they are replaced only by `force`.
+    questionnaire.csv and form.csv. If those hold answers, or the model loads them, only `force` replaces them.
     """
     log = Log()
     with log.reporting():
@@ -92,9 +91,7 @@ def ask(
             log.note("few-questions", message, None, "a greater `--length` may give more; otherwise ask more people")
         narrator = Narrator(problem)
         sides = [(_side(left, problem, narrator), _side(right, problem, narrator)) for left, right in pairs]
-        sheets = {"traces.csv": traces_csv, "questionnaire.csv": questionnaire_csv, "form.csv": form_csv}
-        texts = {} if output is None else {os.path.join(output, name): make(sides) for name, make in sheets.items()}
-        _write(texts, force)
+        files = () if output is None else write_round(output, sides, problem, force)
     verdicts, actions = (
         np.abs(2 * x.mean(axis=0) - 1) < 2 * MIN_SUPPORT - 1 for x in (doubts.verdicts, doubts.optimal)
     )
@@ -104,7 +101,7 @@ def ask(
         tuple(Question(a.steps, b.steps, a.name, b.name, a.words, b.words) for a, b in sides),
         tuple(name for name, is_open in zip(names, verdicts, strict=True) if is_open),
         int(model.graph.states_with(actions).sum()),
-        tuple(texts),
+        files,
     )
 
 
@@ -120,13 +117,4 @@ def _doubts(problem: Problem, ensemble: Ensemble, options: Options) -> tuple[Dou
 
 def _side(trace: Trace, problem: Problem, narrator: Narrator) -> Side:
     steps = trace_text(trace, problem.model)
-    return Side(f"t_{hashlib.sha256(steps.encode()).hexdigest()[:10]}", steps, narrator.tell(trace))
-
-
-def _write(texts: dict[str, str], force: bool) -> None:
-    for path, text in texts.items():
-        if not force and os.path.isfile(path) and read_bytes(path) != text.encode():
-            advice = "it may hold answers, or name their traces: use a new folder for each round, or `--force`"
-            raise error("would-overwrite", f"`{path}` already exists", None, advice)
-    for path, text in texts.items():
-        write_text(path, text)
+    return Side(trace_name(steps), steps, narrator.tell(trace))

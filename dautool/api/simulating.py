@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import zlib
 from dataclasses import dataclass
 from typing import Unpack
 
@@ -17,7 +18,7 @@ from dautool.files import StrPath, write_text
 from dautool.simulate.answering import answers_csv, chances, read_questions
 from dautool.simulate.population import Noise, all_pairs, noise_kind_named, random_pairs
 from dautool.simulate.study import MOST_PAIRS, Setting, Study, refuse_above
-from dautool.simulate.writing import study_files
+from dautool.simulate.writing import write_study
 
 _MOST_PEOPLE = 10**9
 
@@ -63,12 +64,8 @@ def simulate(
     study = Study.of(
         Setting(states, probability, gamma, traces, length, people, answers, _noise(noise, noise_kind)), seed
     )
-    texts = {os.path.join(output, name): text for name, text in study_files(study).items()}
-    for path, text in texts.items():
-        write_text(path, text)
-    return SimulateResult(
-        (), tuple(texts), states, study.model.graph.edges, len(study.traces), int(study.answers.count.sum())
-    )
+    files = write_study(output, study)
+    return SimulateResult((), files, states, study.model.graph.edges, len(study.traces), int(study.answers.count.sum()))
 
 
 def simulate_answers(
@@ -92,7 +89,7 @@ def simulate_answers(
         at_least(1, people=people, answers=answers)
         refuse_above(people, _MOST_PEOPLE, "people", "use fewer `--people`")
         problem = load(path, log, options)
-        model, random = problem.model, np.random.default_rng(options.get("seed", 0))
+        model = problem.model
         if unknowns := model.weights.unknowns:
             message = f"simulated people need the true value of {listed([unknown.name for unknown in unknowns])}"
             raise error("no-true-weights", message, unknowns[0].span, "give each one with `--set NAME=VALUE`")
@@ -105,6 +102,8 @@ def simulate_answers(
         if not every:
             advice = "declare two traces, or give `--questions` a folder that `dautool ask` wrote"
             raise error("nothing-to-ask", "there are no pairs of traces to answer about", None, advice)
+        # Rounds of one survey must not all have the same luck.
+        random = np.random.default_rng([options.get("seed", 0), zlib.crc32(" ".join(traces).encode())])
         total = answers or every * people
         refuse_above(total, MOST_PAIRS, "answers", "use fewer `--people`, or a sample of pairs: `--answers`")
         if questions is None:

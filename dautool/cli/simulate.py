@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
         reason = "is for a random model, so it cannot go with a FILE" if own else "needs a FILE"
         raise error("bad-option", f"`--{misplaced[0].replace('_', '-')}` {reason}")
     if own:
-        options = given(_PEOPLE + _OWN_MODEL) | {"set": dict(arguments.set or ())}
+        options: dict[str, Any] = given(_PEOPLE + _OWN_MODEL) | {"set": dict(arguments.set or ())}
         result = simulate_answers(arguments.file, arguments.output, **options)
     else:
         result = simulate(arguments.output, **given(_PEOPLE + _RANDOM_MODEL))

@@ -33,7 +33,12 @@ class Pairs:
     @classmethod
     def of(cls, answers: Answers) -> Pairs:
         items, left, right = len(answers.items), answers.left, answers.right
-        keys, of_row = np.unique(np.minimum(left, right) * items + np.maximum(left, right), return_inverse=True)
+        key = np.minimum(left, right) * items + np.maximum(left, right)
+        if items**2 <= 8 * len(key):  # a table of all pairs is then quicker than sorting
+            seen = np.bincount(key, minlength=items**2) > 0
+            keys, of_row = np.flatnonzero(seen), (np.cumsum(seen) - 1)[key]
+        else:
+            keys, of_row = np.unique(key, return_inverse=True)
         share = np.where(left < right, answers.outcome, 1 - answers.outcome)
         empty = np.zeros(len(keys))
         return cls(items, keys // items, keys % items, empty, empty, of_row, share).recounted(answers.count)

@@ -33,10 +33,12 @@ def fit_direct(
         tau = problem.known_unit / mode.point[-1]
         noise_scale = NoiseScale(float(tau), float(tau * np.linalg.norm(posterior.root[-1]) / mode.point[-1]))
         scale = scale / mode.point[-1]
+    # No log-concave distribution between two bounds is more spread out than the uniform one.
+    ranges = [np.inf if u.low is None or u.high is None else float(u.high - u.low) for u in weights.unknowns]
     return Fit(
         "direct",
         problem.region.exact(problem.weights(mode.point), scale),
-        posterior.std_error(seed),
+        np.minimum(posterior.std_error(seed), np.array(ranges) / np.sqrt(12)),
         draws=partial(posterior.draws, seed=seed),
         held_out=cache(partial(cross_validate, logistic, mode.point, pairs, answers, seed)),
         noise_scale=noise_scale,

@@ -16,7 +16,7 @@ _GAIN = 1e-13
 
 
 def sigmoid(logit: Floats) -> Floats:
-    return 1 / (1 + np.exp(np.minimum(-logit, 700)))
+    return np.asarray(1 / (1 + np.exp(np.minimum(-logit, 700))))
 
 
 def log_loss(logit: Floats, wins: Floats, losses: Floats) -> float:

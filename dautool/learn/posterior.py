@@ -73,7 +73,7 @@ class Posterior:
 
     def std_error(self, seed: int) -> Floats:
         """By the delta method; but where only the inequalities confine a weight, the spread of its draws."""
-        errors: Floats = np.linalg.norm(self.problem.jacobian(self.mode.point) @ self.root, axis=1)
+        errors: Floats = np.hypot.reduce(self.problem.jacobian(self.mode.point) @ self.root, axis=1, initial=0)
         if self.blind.size and self.problem.region.inequalities:
             spread = self.draws(400, seed).std(axis=0)
             return np.where(spread < errors / 10, spread, errors)

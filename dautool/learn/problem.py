@@ -141,13 +141,13 @@ def _inverse(definite: Floats) -> Floats:
     diagonal = np.diag(definite)
     if np.count_nonzero(definite) == len(diagonal):
         return np.diag(1 / diagonal)
-    return np.linalg.inv(definite)
+    return np.asarray(np.linalg.inv(definite), dtype=float)
 
 
 def _units(table: Floats, pairs: Pairs, weights: Weights, used: Mask, pooled: Mask) -> Floats:
     """For each unknown, the amount that is worth 1 in a typical pair. It scales with the unit that the file uses."""
     unit = np.ones(len(used))
-    for j in np.flatnonzero(used & ~pooled):
+    for j in np.flatnonzero(used & ~pooled).tolist():
         unit[j] = 1 / pairs.typical(table[:, j])
     if pooled.any():
         differing = np.zeros(len(pairs))
@@ -161,6 +161,9 @@ def _units(table: Floats, pairs: Pairs, weights: Weights, used: Mask, pooled: Ma
         rival = np.max(others, where=np.isfinite(others), initial=1.0)
         largest = coefficients.max(axis=0).toarray().ravel()
         unit[unseen] = rival / np.where(largest > 0, largest, 1)[unseen]
+    for j in np.flatnonzero(unseen).tolist():  # and bounds show what sizes the modeller has in mind
+        bounds = weights.unknowns[j].low, weights.unknowns[j].high
+        unit[j] = max(unit[j], *(abs(float(bound or 0)) / 4 for bound in bounds))
     return unit
 
 

@@ -9,8 +9,10 @@ from dautool.arrays import Floats
 _REJECTION_ROUNDS = 20
 _BURN_IN = 40
 _THINNING = 2
-_CHAIN_WORK = 20_000
-"""Chains times dimensions. A small problem gets a chain for each draw, and a large one takes many from each."""
+_CHAIN_WORK = 1_000_000
+"""Chains times dimensions times faces. A small problem gets a chain for each draw."""
+_FEWEST_CHAINS, _MOST_FROM_A_CHAIN = 16, 13
+"""A large problem takes several draws from each chain, and repeats them if still more are wanted."""
 
 
 def truncated_normal(
@@ -69,9 +71,9 @@ def _gibbs(normals: Floats, limits: Floats, start: Floats, count: int, random: n
     axes = _axes(_pressure(normals, limits, start)).T
     axes /= np.linalg.norm(axes, axis=1, keepdims=True)
     rates = axes @ normals.T
-    chains = min(count, max(16, _CHAIN_WORK // len(start)))
+    chains = min(count, max(_FEWEST_CHAINS, _CHAIN_WORK // normals.size))
     points, kept = np.tile(start, (chains, 1)), []
-    for sweep in range(_BURN_IN + _THINNING * -(-count // chains)):
+    for sweep in range(_BURN_IN + _THINNING * min(-(-count // chains), _MOST_FROM_A_CHAIN)):
         slack = limits[:, None] - normals @ points.T
         for axis, rate in zip(axes, rates, strict=True):
             nearness = rate[:, None] / np.maximum(slack, 1e-150)
@@ -82,7 +84,7 @@ def _gibbs(normals: Floats, limits: Floats, start: Floats, count: int, random: n
             slack -= rate[:, None] * move
         if sweep >= _BURN_IN and (sweep - _BURN_IN) % _THINNING == _THINNING - 1:
             kept.append(points.copy())
-    return np.vstack(kept)[:count]
+    return np.resize(np.vstack(kept), (count, len(start)))
 
 
 def _normal_between(low: Floats, high: Floats, random: np.random.Generator) -> Floats:

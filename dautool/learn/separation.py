@@ -78,12 +78,12 @@ class Separation:
     def _directions(self, margins: Floats, random: np.random.Generator) -> Floats:
         """Rows from the cone of moves that leave the firm pairs as they are, and harm no runaway pair."""
         strength, axes = np.linalg.eigh(self.logistic.contrasts.gram(self.firm.astype(float)))
-        free = axes[:, strength <= 1e-12 * strength.max()]
+        free: Floats = axes[:, strength <= 1e-12 * strength.max()]
         normals, inside = -margins @ free, self.direction @ free
         if not (normals @ inside < 0).all():
             return self.direction[None]
         if normals.size > _MOST_CONE_CELLS:  # so many faces leave little but the one direction
-            return (free @ inside)[None]
+            return np.array([free @ inside])
         return truncated_normal(normals, np.zeros(len(normals)), 0 * inside, inside, _DIRECTIONS, random) @ free.T
 
 

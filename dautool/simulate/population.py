@@ -37,7 +37,7 @@ class Noise:
     def chance(self, gap: Floats) -> Floats:
         """The probability that the side which is better by `gap` is chosen."""
         if not self.size:
-            return (1 + np.sign(gap)) / 2
+            return np.heaviside(gap, 0.5)
         gap = gap / self.size
         if self.kind == "normal":
             from scipy.special import ndtr
@@ -46,7 +46,7 @@ class Noise:
         if self.kind == "gumbel":
             return sigmoid(gap * np.pi / np.sqrt(6))
         tail = np.maximum(1 - np.abs(gap) / np.sqrt(12), 0) ** 2 / 2  # two uniform errors differ by a triangular one
-        return np.where(gap > 0, 1 - tail, tail)
+        return np.asarray(np.where(gap > 0, 1 - tail, tail))
 
 
 def all_pairs(items: int) -> tuple[Ints, Ints]:

@@ -2,14 +2,30 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
+from dautool.diagnostics import error
+from dautool.files import StrPath, read_bytes, write_text
 from dautool.model.numbers import number_text
 from dautool.simulate.study import Study
 from dautool.survey.sheet import csv_text
 
+_MARK = "# A random automaton from `dautool simulate`"
 
-def study_files(study: Study) -> dict[str, str]:
+
+def write_study(folder: StrPath, study: Study) -> tuple[str, ...]:
+    """An earlier simulation is replaced, but no other files of the same names."""
+    texts = {os.path.join(folder, name): text for name, text in _files(study).items()}
+    present = [path for path in texts if os.path.isfile(path)]
+    if present and not read_bytes(present[0]).startswith(_MARK.encode()):
+        raise error("would-overwrite", f"`{present[0]}` exists, and is not from a simulation", None, "use a new folder")
+    for path, text in texts.items():
+        write_text(path, text)
+    return tuple(texts)
+
+
+def _files(study: Study) -> dict[str, str]:
     """Each file's name and text. `model.dau` learns its weights from the two tables, and `truth.dau` has them."""
     model, answers = study.model, study.answers
     names = [item.name for item in answers.items]
@@ -31,7 +47,7 @@ def study_files(study: Study) -> dict[str, str]:
 
 def _model_text(study: Study, holding: str, weights: Sequence[str], statements: Sequence[str]) -> str:
     lines = [
-        f"# A random automaton from `dautool simulate` (seed {study.seed}), with {holding}.",
+        f"{_MARK} (seed {study.seed}), with {holding}.",
         f"accumulate discounted {number_text(study.setting.discount)}",
         "optimal best_case",
         f"initial {study.model.state_names[0]}",

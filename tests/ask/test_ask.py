@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import dautool
+from dautool.api import asking
+from dautool.learn.ask import choosing
 from dautool.learn.ask.selection import most_telling
 
 CROSSING = """
@@ -69,6 +71,8 @@ LOAD = 'traces "{0}/traces.csv"\ncomparisons "{0}/{1}.csv"\n'
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(choosing, "_FIRST_EDGES", 100)  # ample for these small models
+    monkeypatch.setattr(asking, "draws_for", lambda _: 200)
 
 
 def model(text):
@@ -139,13 +143,29 @@ def test_asking_and_answering_settles_the_verdict(harm, verdict):
     assert dautool.check(model(text)).spec("waits").verdict is verdict
 
 
-def test_a_filled_in_sheet_is_not_overwritten(cli):
-    for _ in range(2):
-        assert cli("ask", model(CROSSING), "-o", "q").code == 0
-    Path("q/questionnaire.csv").write_text("precious")
-    assert cli("ask", "m.dau", "-o", "q", "--json").errors == [("would-overwrite", None)]
-    assert Path("q/questionnaire.csv").read_text() == "precious"
-    assert 'comparisons "q/questionnaire.csv"' in cli("ask", "m.dau", "-o", "q", "--force").out
+def test_there_is_still_a_question_when_every_answer_is_foregone():
+    text = "accumulate discounted 0.9\ninitial s\nfinal e\nweight w in [1e50, 1e60]\ns -[a]-> e : w\ns -[b]-> e\n"
+    assert len(dautool.ask(model(text)).questions) == 1
+
+
+@pytest.mark.parametrize(
+    ("file", "addition"),
+    [
+        ("q/questionnaire.csv", "9,a,b,,,left,\n"),
+        ("q/form.csv", "ann,left\n"),
+        ("q/traces.csv", "mine,kerb over\n"),
+        ("m.dau", 'traces "q/traces.csv"\n'),
+    ],
+)
+def test_only_an_untouched_round_is_replaced(cli, file, addition):
+    for count in (1, 2):
+        assert cli("ask", model(CROSSING), "-n", count, "-o", "q").code == 0
+    with open(file, "a", encoding="utf-8") as stream:
+        stream.write(addition)
+    before = {path: path.read_bytes() for path in Path("q").iterdir()}
+    assert cli("ask", "m.dau", "-n", 1, "-o", "q", "--json").errors == [("would-overwrite", None)]
+    assert before == {path: path.read_bytes() for path in Path("q").iterdir()}
+    assert 'comparisons "q/questionnaire.csv"' in cli("ask", "m.dau", "-n", 1, "-o", "q", "--force").out
 
 
 def test_sides_are_shuffled_by_the_seed():

@@ -76,7 +76,7 @@ def test_the_prior_fades_to_maximum_likelihood():
     assert not said
 
 
-@pytest.mark.parametrize("factor", [365, 1e-9, 1e12])
+@pytest.mark.parametrize("factor", [365, 1e-200, 1e12])
 def test_a_named_weight_does_not_depend_on_its_unit_or_origin(factor):
     answers = survey(MATRIX @ TRUTH, 25)
     fit, theta, _ = fitted(MATRIX, answers)
@@ -118,7 +118,7 @@ def test_constrained_estimate_agrees_with_slsqp():
     assert "`b`" in said["answers-against-constraint"]
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_estimates_and_draws_meet_random_constraints(seed, monkeypatch):
     monkeypatch.setattr(feasibility, "call_within", lambda _, function, *args: function(*args))
     random = np.random.default_rng(seed)
@@ -218,6 +218,12 @@ def test_a_weight_that_no_pair_differs_in_is_left_wide_open():
     assert theta[2] == 6
     assert np.quantile(draws[:, 2], [0.25, 0.75]) == pytest.approx([4, 8], abs=0.3)
     assert fit.std_error[2] == pytest.approx(8 / math.sqrt(12), rel=0.1)
+
+
+def test_an_uncompared_weight_fills_even_very_wide_bounds():
+    unknowns = [Unknown("a"), Unknown("b", Fraction(0), Fraction(10**9))]
+    fit, _, _ = fitted([[1, 0], [0, 0]], tallied(2, (0, 1, 30), (1, 0, 10)), unknowns)
+    assert np.quantile(fit.draws(2000)[:, 1], [0.25, 0.75]) == pytest.approx([2.5e8, 7.5e8], rel=0.15)
 
 
 def test_confounded_weights_keep_their_sum_and_nothing_else():

@@ -86,6 +86,12 @@ def test_the_files_give_back_the_true_policy(cli):
     assert [float(w.estimate) for w in learned.learning.weights] == pytest.approx(in_memory, rel=1e-5, abs=1e-6)
 
 
+def test_a_real_survey_is_not_overwritten(cli):
+    Path("comparisons.csv").write_text("winner,loser\n")
+    assert cli("simulate", "-o", ".", "--states", 3, "--json").errors == [("would-overwrite", None)]
+    assert [path.name for path in Path().iterdir()] == ["comparisons.csv"]
+
+
 def test_equal_seeds_give_equal_bytes():
     def written(seed):
         return [Path(file).read_bytes() for file in dautool.simulate("out", states=4, answers=50, seed=seed).files]

@@ -62,7 +62,7 @@ def _pick(mass: Floats, count: int, random: np.random.Generator) -> Ints:
 def _one_choice_each(model: Model, allowed: Mask, random: np.random.Generator) -> Ints:
     """(states,): one of each state's allowed choices, at random."""
     order = random.permutation(model.graph.choices)
-    return np.argsort(order)[group_max(np.where(allowed, order, -1), model.graph.choice_start)]
+    return np.asarray(np.argsort(order)[group_max(np.where(allowed, order, -1), model.graph.choice_start)])
 
 
 def _edges_by_kind(model: Model, count: int, random: np.random.Generator) -> Ints:

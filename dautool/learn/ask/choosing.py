@@ -58,12 +58,15 @@ def choose_questions(
     if not pairs:
         return []
     gaps = difference(*(trace_values(model, side, ensemble.draws) for side in zip(*pairs, strict=True)))
+    if not np.ptp(gaps, axis=0).any():
+        return []
     noise_scale = _guessed_noise_scale(gaps, random) if ensemble.noise_scale is None else ensemble.noise_scale
     lengths = np.array([sum(len(trace.prefix) + len(trace.loop) for trace in pair) for pair in pairs])
     appeal = _PER_STEP**lengths * np.array([1 if left.start == right.start else _ELSEWHERE for left, right in pairs])
-    distinct = _distinct(gaps, appeal)
+    logits = gaps / noise_scale[:, None]
+    distinct = _distinct(gaps, appeal, np.ptp(logits, axis=0) > 0)
     targets = _targets(ensemble, doubts, interest, random)
-    chance = sigmoid(gaps[:, distinct] / noise_scale[:, None])
+    chance = sigmoid(logits[:, distinct])
     chosen = (pairs[distinct[i]] for i in most_telling(chance, targets, appeal[distinct], respondents, count))
     return [(one, other) if random.random() < 0.5 else (other, one) for one, other in chosen]
 
@@ -100,8 +103,9 @@ def _guessed_noise_scale(gaps: Floats, random: np.random.Generator) -> Floats:
     return float(np.quantile(sizes[sizes > 0], 0.2) if sizes.any() else 1) * random.lognormal(size=len(gaps))
 
 
-def _distinct(gaps: Floats, appeal: Floats) -> list[int]:
-    """Of candidates that weigh the same things against each other, only the most appealing."""
-    sample = np.abs(gaps[:: max(1, len(gaps) // 8) | 1]).astype(np.float32)
+def _distinct(gaps: Floats, appeal: Floats, useful: Mask) -> list[int]:
+    """Of the useful candidates that weigh the same things against each other, only the most appealing."""
+    sample = np.round(np.log2(np.abs(gaps[:: len(gaps) // 8 | 1]) + 1e-300), 6)
     order = np.argsort(-appeal, kind="stable")
+    order = order[useful[order]]
     return sorted(order[np.unique(sample.T[order], axis=0, return_index=True)[1]].tolist())

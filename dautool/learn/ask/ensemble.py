@@ -87,4 +87,4 @@ def _bottlenecks(model: Model, traces: Sequence[Trace | None], theta: Floats) ->
         columns += lightest
         shares += [1 / len(lightest) for _ in lightest]
     taken = csr_array((shares, (rows, columns)), shape=(len(traces), model.graph.edges), dtype=float)
-    return Design(taken @ weights.coefficients, taken @ weights.constant.floats)
+    return Design(taken @ weights.coefficients, np.asarray(taken @ weights.constant.floats))

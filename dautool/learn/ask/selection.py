@@ -21,9 +21,9 @@ def most_telling(chance: Floats, targets: Floats, appeal: Floats, respondents: i
     noise = np.maximum((chance * (1 - chance)).mean(axis=0), 0.02) / respondents
     spread, goals = (((x - x.mean(axis=0)) / np.sqrt(draws)).astype(np.float32, "C") for x in (chance, targets))
     variance = np.einsum("ij,ij->j", spread, spread)
-    open_to_ask = variance > 1e-12
+    open_to_ask = np.ones(len(variance), dtype=bool)
     # After k steps, the covariance of targets and candidates is `cross - of_targets[:k].T @ of_candidates[:k]`.
-    cross, count = goals.T @ spread, min(count, int(open_to_ask.sum()))
+    cross, count = goals.T @ spread, min(count, len(variance))
     of_targets, of_candidates = (np.zeros((count, size), dtype=np.float32) for size in cross.shape)
     squares = np.einsum("ij,ij->j", cross, cross)
     chosen: list[int] = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from dautool.arrays import Mask
+from dautool.build.flatten import labels_and_defines
 from dautool.build.problem import Problem
 from dautool.diagnostics import InputError
 from dautool.model.trace import Trace
@@ -65,11 +66,15 @@ def _was(holds: Mask, before: int | None) -> bool:
 
 def _facts(problem: Problem) -> dict[str, Mask]:
     """Where each label holds, and each described define or Boolean variable."""
-    facts = dict(problem.model.labels)
+    everything = labels_and_defines(problem)
+    facts = {
+        name: holds
+        for name, holds in everything.items()
+        if name in problem.model.labels or name in problem.descriptions
+    }
     if (variables := problem.space.variables) is not None:
         for statement in problem.document.all(st.Describe):
-            name = statement.name
-            if name.text in problem.scope.declared or name.text in variables.names:
-                with suppress(InputError):  # it is a number, a weight or a temporal formula
-                    facts[name.text] = variables.truth(name)
+            if statement.name.text in variables.names:
+                with suppress(InputError):  # it is a number
+                    facts[statement.name.text] = variables.truth(statement.name)
     return facts
