@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -123,9 +124,24 @@ def widening(root: Floats, scatter: Floats, replaced: Floats, people: int) -> Fl
     Student's 95% point to the normal one. It has rank below G and can be small by chance, so no direction is allowed
     to end up narrower than it began.
     """
-    from scipy.special import ndtri, stdtrit
-
-    inflation = people / (people - 1) * (stdtrit(people - 1, 0.95) / ndtri(0.95)) ** 2
+    inflation = people / (people - 1) * student_ratio(people - 1) ** 2
     gains, directions = np.linalg.eigh(root.T @ (inflation * scatter - replaced) @ root)
     factor: Floats = (directions * np.sqrt(1 + np.maximum(gains, 0))) @ directions.T
     return factor
+
+
+def student_ratio(freedom: int) -> float:
+    """Student's 95% point over the normal one, to three digits, without the cost of importing scipy.special.
+
+    One and two degrees of freedom have closed forms. The rest is the Cornish-Fisher expansion in 1/freedom.
+    """
+    z = 1.6448536269514722
+    if freedom <= 2:
+        return (math.tan(0.45 * math.pi) if freedom == 1 else 0.9 / math.sqrt(0.095)) / z
+    terms = (
+        (z**2 + 1) / 4,
+        (5 * z**4 + 16 * z**2 + 3) / 96,
+        (3 * z**6 + 19 * z**4 + 17 * z**2 - 15) / 384,
+        (79 * z**8 + 776 * z**6 + 1482 * z**4 - 1920 * z**2 - 945) / 92160,
+    )
+    return 1 + math.fsum(term / float(freedom) ** power for power, term in enumerate(terms, 1))
