@@ -12,7 +12,7 @@ from benchmarks.timing import process_seconds, row
 from tests.lsp.client import Editor
 
 LINES = 1000
-EDITS = 6
+EDITS = 5
 SPECS = [
     "require safe everywhere: O[robot cstit: X !crash]",
     "query arrives: O[robot sstit: F goal]",
@@ -54,31 +54,31 @@ def rules():
 MODELS = {
     "numbers as weights": named_states(lambda rng: rng.randrange(-99, 99)),
     "expressions as weights": named_states(expression, ["weight care = 3", "weight walk = -2"]),
-    "two learned weights": learned(),
     "994 rules": rules(),
+    "two learned weights": learned(),
 }
 
 
-def editing_seconds(editor, path, lines, code):
-    """The mean CPU time of the server's processes for one edit of a weight, until a diagnostic with this code shows."""
+def editing_seconds(editor, path, lines, codes):
+    """For each code, the median CPU time of the server's processes from an edit of a weight until that code shows."""
+    uri, server = path.as_uri(), psutil.Process(editor.process.pid)
+    middle = next(i for i in range(LINES // 2, LINES) if "-[" in lines[i])
 
     def cpu():
-        server = psutil.Process(editor.process.pid)
         return sum(sum(process.cpu_times()[:4]) for process in (server, *server.children(recursive=True)))
 
     def edit(k):
-        changed = [*lines[:middle], f"{lines[middle]} + {k}", *lines[middle + 1 :]]
         start = cpu()
-        editor.type(path.as_uri(), "\n".join(changed))
-        editor.shown(path.as_uri(), lambda found: any(d.code == code for d in found))
-        seconds = cpu() - start
-        while "still checking" in editor.ask("hover", path.as_uri(), "never").contents.value:
+        editor.type(uri, "\n".join([*lines[:middle], f"{lines[middle]} + {k}", *lines[middle + 1 :]]))
+        for code in codes:
+            editor.shown(uri, lambda found, code=code: any(d.code == code for d in found))
+            yield cpu() - start
+        while "still checking" in editor.ask("hover", uri, "never").contents.value:
             pass
-        return seconds
 
-    middle = next(i for i in range(LINES // 2, LINES) if "-[" in lines[i])
-    edit(0)
-    return statistics.mean(edit(k) for k in range(1, EDITS + 1))
+    seconds = [list(edit(k)) for k in range(EDITS + 1)][1:]  # the first opens the file
+    editor.close(uri)
+    return map(statistics.median, zip(*seconds, strict=True))
 
 
 def main():
@@ -87,14 +87,12 @@ def main():
         for number, (name, lines) in enumerate(MODELS.items()):
             path = Path(folder, f"{number}.dau")
             path.write_text("\n".join(lines), encoding="utf-8")
-            cold = process_seconds([sys.executable, "-m", "dautool", "check", str(path)])
-            stages = {"": "violated-requirement"}
+            cold = process_seconds([sys.executable, "-m", "dautool", "check", str(path)], 2)
+            stages = {"violated-requirement": ""}
             if "weight care" in lines:
-                stages = {", at the estimate": "support-pending", ", with support": "violated-requirement"}
-            for stage, code in stages.items():
-                cpu = editing_seconds(editor, path, lines, code)
+                stages = {"support-pending": ", at the estimate", "violated-requirement": ", with support"}
+            for stage, cpu in zip(stages.values(), editing_seconds(editor, path, lines, stages), strict=True):
                 row(name + stage, f"{cpu:.2f} s against {cold:.2f} s: {cpu / cold:.2f}", "under 0.33", cpu < cold / 3)
-            editor.close(path.as_uri())
     editor.quit()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from dautool.diagnostics import Log
+from dautool.diagnostics import Diagnostic, Log
 from dautool.source import Source, Span
 from dautool.syntax import statements as st
 from dautool.syntax.parser import parse, parse_statement
@@ -23,6 +23,13 @@ def reparse(source: Source, log: Log) -> st.Document:
     if len(_remembered) > _MOST_REMEMBERED:
         _remembered.clear()
     return parse(source, log, each=_statement)
+
+
+def syntax_faults(source: Source) -> tuple[Diagnostic, ...]:
+    log = Log()
+    with log.recovering():
+        reparse(source, log)
+    return log.diagnostics
 
 
 def _statement(span: Span, log: Log) -> st.Statement:

@@ -12,11 +12,13 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from dautool import __version__
+from dautool.diagnostics import Diagnostic
 from dautool.files import source_of
 from dautool.lsp.checks import Checks
 from dautool.lsp.findings import Findings, stamp
 from dautool.lsp.positions import Positions
 from dautool.lsp.problems import problems_by_file
+from dautool.lsp.reparsing import syntax_faults
 from dautool.lsp.symbols import Index
 from dautool.source import Source
 
@@ -96,13 +98,14 @@ class Server(LanguageServer):
         revision.overdue = True
         if revision.findings is None:
             self._show(revision, Findings("parsed"))
-            revision.index.add_done_callback(lambda index: self._show_syntax(revision, index.result()))
+            faults = asyncio.get_running_loop().run_in_executor(None, syntax_faults, revision.source)
+            faults.add_done_callback(lambda _: self._show_syntax(revision, faults.result()))
         elif revision.findings.stage == "built":
             self._show(revision, revision.findings)
 
-    def _show_syntax(self, revision: Revision, index: Index) -> None:
-        if self.is_current(revision) and revision.findings is None and index.diagnostics:
-            self._show(revision, Findings("parsed", index.diagnostics))
+    def _show_syntax(self, revision: Revision, faults: tuple[Diagnostic, ...]) -> None:
+        if self.is_current(revision) and revision.findings is None and faults:
+            self._show(revision, Findings("parsed", faults))
 
     def _show(self, revision: Revision, findings: Findings) -> None:
         self._publish(revision.uri, problems_by_file(revision.uri, revision.source, findings, self.positions))

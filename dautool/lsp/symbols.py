@@ -56,12 +56,9 @@ class Index:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.document = st.Document(source, (), (Span(source, 0, len(source.text)),))
-        log = Log()
-        with log.recovering():
-            self.document = reparse(source, log)
-        self.diagnostics = log.diagnostics
         whole = self.document
         with suppress(InputError):
+            whole = self.document = reparse(source, Log())
             whole = with_its_model(whole, Log())
         collected = _Collector(whole)
         here = (found for found in collected.found if found.span.source is source)
