@@ -173,9 +173,8 @@ def _warn_of_unreachable(model: Model, space: Space, survey: Survey, log: Log) -
     shown = [trace.start for trace in (*survey.traces.values(), *survey.compared) if trace is not None]
     used = model.reachable | model.digraph.reachable(marked(np.array(shown, dtype=np.intp), model.graph.states))
     unused = np.flatnonzero(~used)
-    for count, state in enumerate(unused[:_MOST_UNREACHABLE].tolist(), 1):
-        others = len(unused) - count if count == _MOST_UNREACHABLE else 0
+    places = {space.mention(state): state for state in reversed(unused[:_MOST_UNREACHABLE].tolist())}
+    for count, (place, state) in enumerate(reversed(places.items()), 1):
+        others = len(unused) - count if count == len(places) else 0
         message = f"state `{model.state_names[state]}` cannot be reached from an initial state"
-        log.warning(
-            "unreachable-state", message + f", like {counted(others, 'other')}" * bool(others), space.mention(state)
-        )
+        log.warning("unreachable-state", message + f", like {counted(others, 'other')}" * bool(others), place)

@@ -7,6 +7,7 @@ eventualities and fairness. Only what is left goes through an automaton.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from dautool.graph.groups import members
 from dautool.graph.lassos import FairPaths, path_after
 from dautool.logic import formula as core
 from dautool.logic.formula import Formula, Level, Op
+
+_PRUNING_ROUNDS = 8
 
 
 class Paths:
@@ -163,16 +166,35 @@ class _Fair:
     """A conjunction of `G`, `GF` and `FG`, by strongly connected components."""
 
     def __init__(self, arena: Arena, parts: list[tuple[str, Formula]]) -> None:
-        def every(wanted: str) -> Mask:
-            return arena.present(core.all_of(*(formula for kind, formula in parts if kind == wanted)))
+        self._arena, self._parts = arena, parts
+        self._always = self._every("G")
+        pruned = self._pruned() if all(kind == "G" for kind, _ in parts) else None
+        self.choices = self._always & arena.graph.choices_into(self._paths[0].starts()) if pruned is None else pruned
 
-        self._arena, always = arena, every("G")
-        digraph, self._edges = arena.restricted(always)
-        choice = arena.graph.edge_choice[self._edges]
-        staying = every("FG")[choice] if any(kind == "FG" for kind, _ in parts) else None
-        self._paths = FairPaths(digraph, staying, [arena.present(f)[choice] for kind, f in parts if kind == "GF"])
-        self.choices = always & arena.graph.choices_into(self._paths.starts())
+    def _every(self, wanted: str) -> Mask:
+        return self._arena.present(core.all_of(*(formula for kind, formula in self._parts if kind == wanted)))
+
+    def _pruned(self) -> Mask | None:
+        """For `G` alone, a few rounds of dropping dead ends mostly reach the fixed point, at a tenth of the cost."""
+        graph, good = self._arena.graph, self._always & self._arena.allowed
+        alive = graph.states_with(good)
+        for _ in range(_PRUNING_ROUNDS):
+            good = good & graph.choices_into(alive)
+            before, alive = alive, graph.states_with(good)
+            if np.array_equal(before, alive):
+                return good
+        return None
+
+    @cached_property
+    def _paths(self) -> tuple[FairPaths, Ints]:
+        """With the model's index of each of their edges."""
+        arena = self._arena
+        digraph, edges = arena.restricted(self._always)
+        choice = arena.graph.edge_choice[edges]
+        staying = self._every("FG")[choice] if any(kind == "FG" for kind, _ in self._parts) else None
+        return FairPaths(digraph, staying, [arena.present(f)[choice] for kind, f in self._parts if kind == "GF"]), edges
 
     def run(self, first: Ints) -> Run:
-        prefix, loop = self._paths.lasso(_among(self._edges, self._arena, first))
-        return Run(self._edges[prefix].tolist(), self._edges[loop].tolist())
+        paths, edges = self._paths
+        prefix, loop = paths.lasso(_among(edges, self._arena, first))
+        return Run(edges[prefix].tolist(), edges[loop].tolist())
