@@ -84,7 +84,7 @@ def gathering(folder: Path) -> None:
         return
     dau.write_text(
         f'accumulate discounted 0.9\noptimal expected\nimport "{source.as_posix()}" with {GATHERING} : rew_gold\n'
-        "require fetches: O[robot sstit: F gold]\n"
+        "require fetches: O[robot sstit>=0.99: F gold]\n"
     )
     ours = time_and_memory([sys.executable, "-m", "dautool", "check", str(dau), "--summary"])
     theirs = time_and_memory(

@@ -74,8 +74,10 @@ def holds(graph: ChoiceGraph, formula: Formula) -> Mask:
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    """Short work is repeated, and its least time taken."""
     results = []
-    return cpu_seconds(lambda: results.append(work()), 2), results[0]
+    seconds = cpu_seconds(lambda: results.append(work()), 1)
+    return seconds if seconds > 1 else min(seconds, cpu_seconds(work, 2)), results[0]
 
 
 def compare(name: str) -> None:

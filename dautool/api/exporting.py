@@ -97,7 +97,8 @@ def _format(format: str | None, output: StrPath | None) -> str:
 
 
 def _refuse_to_overwrite(problem: Problem, output: StrPath) -> None:
-    for source in (problem.file, *(beside(statement.path) for statement in problem.document.all(st.Import))):
+    imported = (beside(statement.path) for statement in problem.document.all(st.Import))
+    for source in (problem.file, problem.document.source.name, *imported):
         with suppress(OSError, ValueError):
             if os.path.samefile(source, output):
                 raise error("bad-option", f"the output would replace `{source}`, which it is made from")

@@ -169,7 +169,7 @@ def _note_changes(model: Explicit, states: Sequence[str], statement: st.Import, 
     """Where the model that Storm has built is not simply what the commands say."""
     if DEADLOCK in model.labels and (stuck := np.flatnonzero(model.labels[DEADLOCK])).size:
         message = f"no command is enabled in {counted(len(stuck), 'state')}, such as `{states[stuck[0]]}`"
-        advice = f"as in Storm, each gets the label `{DEADLOCK}` and a loop, on which it keeps earning its state reward"
+        advice = f"as in Storm, each gets the label `{DEADLOCK}` and a loop, on which every reward is 0"
         scope.log.note("imported-deadlock", message, statement.span, advice)
     if mixed := [label for label in model.action_labels if "+" in label]:
         message = f"commands of a DTMC that are enabled together make one action, such as `{mixed[0]}`"

@@ -117,7 +117,7 @@ class _Reader:
         faulty = np.array([bool(text[:1].strip()) or bool(_COMMENT.search(text)) for text in texts], dtype=bool)
         lines.refuse(faulty[index], "expected `action NAME [REWARDS]`", "a comment needs a line of its own")
         numbers: dict[str, int] = {}
-        names = ("" if text.strip() == NO_LABEL else _name(text.strip()) for text in texts)
+        names = ("" if text.strip() == NO_LABEL else _name(text.strip().strip('"')) for text in texts)
         number = np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=np.intp)
         return list(numbers), number[index]
 

@@ -54,7 +54,7 @@ def write_drn(exported: Exported, log: Log) -> Iterator[str]:
 
 
 def _action_word(name: str) -> str:
-    return re.sub(r"\s+|[\[\]]|//", "_", printable(name))
+    return re.sub(r'\s+|["\[\]]|//', "_", printable(name))
 
 
 def _label_word(name: str) -> str:

@@ -71,7 +71,8 @@ class StormModel:
         text = _without_comments(self._source.text) if self._language == "prism" else self._source.text
         names.sort(key=lambda name: (_declared_at(name, text, self._language), name))
         labels = {DEADLOCK: np.zeros(model.graph.states, dtype=bool), **model.labels}
-        labels.pop(storm_calls.OUT_OF_BOUNDS, None)
+        if f'"{storm_calls.OUT_OF_BOUNDS}"' not in text:
+            labels.pop(storm_calls.OUT_OF_BOUNDS, None)
         return replace(model, labels=labels, variables={name: variables[name] for name in names}, edge_place=None)
 
     def _call(self, function: Callable[..., T], *args: object) -> T:

@@ -19,6 +19,8 @@ from dautool.formats.umb import FINEST, UNNAMED_IN_UMB, read_umb
 
 Language = Literal["prism", "jani"]
 OUT_OF_BOUNDS = "out_of_bounds"
+"""A label that Storm adds, unless the model has one of that name."""
+_OUT_OF_BOUNDS_BIT = "_OutOfBoundsBit"
 
 _REWARDS = re.compile(r"^rewards\b.*?\n(.*?)^endrewards", re.MULTILINE | re.DOTALL)
 _LITERAL = re.compile(r"-?[0-9]+(?:/[1-9][0-9]*)?")
@@ -107,7 +109,9 @@ def _built(storm: Any, program: Any, numbers: type, max_states: int) -> Any:
     exploration.exploration_state_limit = max_states + 1
     description = storm.io.SymbolicModelDescription(program)
     model = storm.developer.build_sparse_model[numbers](description, options, exploration)
-    if model.labeling.contains_label(OUT_OF_BOUNDS) and not model.labeling.get_states(OUT_OF_BOUNDS).empty():
+    valuations = model.state_valuations
+    bit = next(variable for variable in valuations.get_all_variables() if variable.name == _OUT_OF_BOUNDS_BIT)
+    if not valuations.get_boolean_values(bit).empty():
         options.set_add_out_of_bounds_state(False)
         options.set_exploration_checks()  # slower, but its complaint names the update
         storm.developer.build_sparse_model[numbers](description, options, exploration)
@@ -119,7 +123,7 @@ def _variables(model: Any) -> dict[str, Ints | Mask]:
     valuations = model.state_valuations
     columns: dict[str, Ints | Mask] = {}
     for variable in valuations.get_all_variables():
-        if variable.has_boolean_type() and variable.name != "_OutOfBoundsBit":
+        if variable.has_boolean_type() and variable.name != _OUT_OF_BOUNDS_BIT:
             columns[variable.name] = column = np.zeros(model.nr_states, dtype=bool)
             column[np.fromiter(valuations.get_boolean_values(variable), dtype=np.intp)] = True
         elif variable.has_integer_type():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import dautool
+from dautool import extras
 from dautool.files import source_of
 from dautool.formats.drn import read_drn
 from dautool.formats.scanning import Scanner
@@ -153,11 +154,19 @@ def test_a_fault_is_located_in_the_drn_file(check, old, new, code, line):
         ("with K=2 : gold", "import-constant"),
         (": gold\nconst gold = 2", "duplicate-name"),
         (": gold\ndefine goal = true", "duplicate-name"),
+        (": -cost\ndefine cost = 2 * time", "wrong-type"),
         (": w * w * gold\nweight w", "not-linear"),
     ],
 )
 def test_a_fault_of_the_statement(check, rest, code):
     assert fault(check, DRN, rest)[:2] == (code, "dau")
+
+
+def test_prism_without_stormpy_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setattr(extras, "find_spec", lambda _: None)
+    (tmp_path / "m.prism").write_text("mdp")
+    text = 'accumulate min\nimport "m.prism" : 0'
+    assert fault(dautool.check, tmp_path / "m.dau", text=text) == ("missing-extra", "dau", 2)
 
 
 def test_the_state_limit(check):

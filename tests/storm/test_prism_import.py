@@ -28,7 +28,7 @@ label "end" = x=N;
 label "done" = done;
 label "x" = x>0;
 rewards "time" true : 0.1; [go] x=1 : 0.2; endrewards
-rewards done : 1/3; endrewards
+rewards x=N : 1/3; endrewards
 """
 SET = "with N=2, slip=1/3, careful=false"
 
@@ -68,7 +68,8 @@ def test_floats_and_rationals_give_the_same_exact_model(check):
     start, middle = "x=0,done=false,fixed=3", "x=1,done=false,fixed=3"
     assert (start, "go#1", middle, Fraction(-1, 10), Fraction(2, 3)) in exact(quick)
     assert (middle, "go", middle, Fraction(-3, 10), Fraction(1, 3)) in exact(quick)
-    assert exact(quick)[-1][1::2] == ("#1", Fraction(7, 30))
+    assert exact(quick)[-2][1::2] == ("#1", Fraction(7, 30))
+    assert exact(quick)[-1][1::2] == ("#1", 0)  # Storm gives a deadlock no state reward
     assert [spec.holds_count for spec in quick.specs] == [2, 3, 1, 2, 4, 4]
     assert {d.code for d in quick.diagnostics} >= {"import-name", "imported-deadlock"}
     # A probability that reads a variable makes Storm build in rationals.
@@ -135,6 +136,14 @@ def test_commands_of_a_chain_that_overlap_are_one_action(check):
     assert [row[1] for row in exact(result)] == ["a+b", "a+b", "a", "#1"]
     assert result.specs[0].holds_in == ("x=1",)
     assert "import-name" in [d.code for d in result.diagnostics]
+
+
+def test_names_that_storm_also_uses(check):
+    text = """mdp const int LOW; const double COST; module m x:[LOW..0] init 0; [a] true -> (x'=LOW); endmodule
+    label "out_of_bounds" = x<0; rewards "default" true : COST; endrewards"""
+    result = check(text, "with LOW=-2, COST=-1/3 : default", formulas="out_of_bounds")
+    assert result.specs[0].holds_in == ("x=-2",)
+    assert exact(result)[0][3] == Fraction(-1, 3)
 
 
 def test_a_runaway_model_stops_at_the_limit(check):
