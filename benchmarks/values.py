@@ -1,6 +1,6 @@
 """Values beside Storm: `python -m benchmarks.values [PART ...] [--states N] [--shapes NAME ...]`.
 
-dautool's times are those of a whole ranking: bounds, exact ties, and values that are right to nine digits.
+Low and high are timed with their error bounds and right to nine digits. A ranking also decides every tie.
 """
 
 import argparse
@@ -12,7 +12,10 @@ from functools import partial
 from benchmarks.timing import cpu_seconds, row
 from benchmarks.values_models import Sample, chain, corridor, grid, random_graph, storm_check, storm_model
 from dautool.graph.choices import ChoiceGraph
-from dautool.values.ranking import rank_actions
+from dautool.values.accuracy import accurate_values
+from dautool.values.enclosure import enclose
+from dautool.values.problem import HIGH, LOW, Problem
+from dautool.values.ranking import Precision, rank_actions
 
 SHAPES = {  # each has six transitions for each state that is asked for
     "random": random_graph,
@@ -32,14 +35,21 @@ def seconds(sample: Sample, discount: Fraction | None, repeats: int = 1) -> floa
     return cpu_seconds(rank, repeats)
 
 
+def low_and_high(sample: Sample, discount: Fraction) -> None:
+    for aim in (LOW, HIGH):
+        accurate_values(enclose(Problem(*sample, discount, aim)), Precision())
+
+
 def against_storm(discount: str, factor: int, states: int, shapes: list[str]) -> None:
     for shape in shapes:
         sample = SHAPES[shape](states)
-        ours, model = seconds(sample, Fraction(discount)), storm_model(sample, chance=False)
+        ours = cpu_seconds(partial(low_and_high, sample, Fraction(discount)), 1)
+        ranking, model = seconds(sample, Fraction(discount)), storm_model(sample, chance=False)
         queries = [f"R{direction}=? [Cdiscount={discount}]" for direction in ("min", "max")]
         theirs = sum(cpu_seconds(partial(storm_check, model, query), 1) for query in queries)
         work = f"low and high, {shape}, {sample.graph.edges:,} transitions, γ = {discount}"
-        row(work, f"{ours:.2f} s, Storm {theirs:.2f} s: {theirs / ours:.1f}×", f"{factor}×", theirs >= factor * ours)
+        measured = f"{ours:.2f} s (ranking {ranking:.2f} s), Storm {theirs:.2f} s: {theirs / ours:.1f}×"
+        row(work, measured, f"{factor}×", theirs >= factor * ours)
 
 
 def under_min(states: int, _: list[str]) -> None:

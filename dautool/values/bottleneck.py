@@ -38,7 +38,7 @@ def _least_reachable(graph: ChoiceGraph, rank: Ints) -> Ints:
     length = np.concatenate([np.zeros(graph.edges), group_min(rank, graph.out_start)])
     heads = np.concatenate([sources, np.arange(size)], dtype=np.int32)
     matrix = csr_array((length, heads, np.append(start, len(heads)).astype(np.int32)), shape=(size + 1, size + 1))
-    return csgraph.dijkstra(matrix, indices=size)[:-1].astype(np.intp)
+    return csgraph.dijkstra(matrix, indices=[size], min_only=True)[:-1].astype(np.intp)
 
 
 def safest(graph: ChoiceGraph, rank: Ints) -> Ints:

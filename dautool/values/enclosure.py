@@ -91,7 +91,7 @@ def enclose_finely(problem: Problem, policy: Ints | None = None) -> Enclosure:
     if np.isinf(error).any():
         error = np.minimum(error, _with_one_bound(problem, solution).error)
     (negative, positive), (caps, secures) = _signs(problem), _deciding_rows(problem, solution, worth)
-    signs = _avoids(problem, negative, secures), _avoids(problem, positive, caps)
+    signs = avoids(problem, negative, secures), avoids(problem, positive, caps)
     return Enclosure(problem, solution, worth, error, *signs)
 
 
@@ -192,8 +192,10 @@ def _signs(problem: Problem) -> tuple[Mask, Mask]:
     return signs < 0, signs > 0
 
 
-def _avoids(problem: Problem, bad: Mask, taken: Mask) -> Mask:
+def avoids(problem: Problem, bad: Mask, taken: Mask) -> Mask:
     """The rows that are not bad, and after which no bad row can follow if only `taken` rows do."""
+    if not bad.any():
+        return ~bad
     rows = problem.rows
     row, target = rows.arcs
     backwards = Digraph(rows.states, target, rows.state[row]).where(taken[row])

@@ -1,7 +1,8 @@
-"""Two ways to restate problems, without changing any comparison, so that floats can see rewards that are far away.
+"""Comparisons between values that differ only in rewards that are far away.
 
 A reward 400 steps away at γ = 0.9 is lost in the rounding of the costs on the way, unless these are 0. One that is
-7,000 steps away underflows, unless each state has an exponent of its own.
+7,000 steps away underflows, unless each state has an exponent of its own. `shifted` and `scaled` restate problems
+in these two ways, and change no comparison.
 """
 
 from __future__ import annotations
@@ -13,11 +14,30 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csgraph
 
-from dautool.graph.groups import marked
+from dautool.arrays import Mask
+from dautool.graph.groups import group_max, group_min, marked
 from dautool.model.numbers import Numbers
 from dautool.values.bellman import backwards, logarithm
+from dautool.values.enclosure import Enclosure, avoids
+from dautool.values.order import ranked
 from dautool.values.precision import NEGLIGIBLE
 from dautool.values.problem import Problem
+
+
+def level_with_rivals(low: Enclosure, high: Enclosure) -> Mask:
+    """Choices that nothing strictly dominates, found without arithmetic where most weights are one number c.
+
+    Their high is at least c / (1 − γ), because its policy meets no weight below c. Each low in their state is at
+    most that, because its policy meets no weight above c.
+    """
+    graph, weights = low.problem.graph, ranked(low.problem.weights).index
+    counts = np.bincount(weights)
+    if counts.max() < graph.edges / 2:
+        return np.zeros(graph.choices, dtype=bool)
+    at_most = avoids(low.problem, weights > counts.argmax(), marked(low.solution.policy, graph.edges))
+    at_least = avoids(high.problem, weights < counts.argmax(), marked(high.solution.policy, graph.edges))
+    no_rival = group_min(group_max(at_most, graph.edge_start), graph.choice_start)
+    return group_max(at_least, graph.edge_start) & no_rival[graph.choice_state]
 
 
 def shifted(problems: Sequence[Problem]) -> list[Problem]:

@@ -105,7 +105,7 @@ def _switch(options: Equations, better: Ints, worth: Floats, policy: Ints, value
     np.maximum.at(value, state, worth)
     wins = worth == value[state]
     policy[state[wins]] = better[wins]
-    return state[policy[state] == better]
+    return np.asarray(state[policy[state] == better])
 
 
 def _steer(options: Equations, harmless: Mask, improved: Ints, policy: Ints) -> None:
@@ -122,8 +122,8 @@ def _steer(options: Equations, harmless: Mask, improved: Ints, policy: Ints) -> 
         heading = np.flatnonzero(parent[source] == target)
         heading = heading[np.argsort(-length[heading], kind="stable")]
     else:
-        parent = Digraph(options.states, target, source).search(marked(improved, options.states))[1]
-        heading = np.flatnonzero(parent[source] == target)
+        nearer = Digraph(options.states, target, source).search(marked(improved, options.states))[1]
+        heading = np.flatnonzero(nearer[source] == target)
     policy[source[heading]] = option[heading]
 
 

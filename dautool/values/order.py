@@ -86,7 +86,7 @@ def best_of(values: Floats, start: Ints, owner: Ints) -> Ints:
     """The index of a greatest element of each group."""
     sizes = np.diff(start)
     if (sizes == sizes[0]).all():
-        return start[:-1] + values.reshape(len(sizes), -1).argmax(axis=1)
+        return np.asarray(start[:-1] + values.reshape(len(sizes), -1).argmax(axis=1))
     winners = np.flatnonzero(values == group_max(values, start)[owner])[::-1]
     best = np.empty(len(sizes), dtype=np.intp)
     best[owner[winners]] = winners
@@ -117,7 +117,7 @@ def beaten_exactly(
     plain, raised, lowered = rank if tolerance else (rank[0],) * 3
     if weak:
         return weakly_beaten(start, plain[low], plain[high], lowered[high], raised[low])
-    return np.repeat(group_max(plain[low], start), np.diff(start)) > raised[high]
+    return np.asarray(np.repeat(group_max(plain[low], start), np.diff(start)) > raised[high])
 
 
 def beaten_in_floats(start: Ints, low: Floats, high: Floats, slack: Floats | float, weak: bool) -> Mask:

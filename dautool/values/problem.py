@@ -105,7 +105,7 @@ class Problem:
         if self.scale is None:
             return factor
         change = self.scale[self.graph.source] - self.scale[self.graph.target]
-        return np.ldexp(factor, np.maximum(change, -5000).astype(np.int32))
+        return np.asarray(np.ldexp(factor, np.maximum(change, -5000).astype(np.int32)))
 
     def per_row(self, per_edge: Floats) -> Floats:
         if self.aim.outcomes != "chance":

@@ -25,8 +25,7 @@ class Pruning:
         """(states,): the level at which each lost its last choice, or -1."""
         self._left = np.diff(graph.choice_start).astype(np.int32)
         self._owner = graph.choice_state.astype(np.int32)
-        incoming = grouped(graph.target, graph.edge_choice, graph.states)
-        self._start, self._readers = (array.astype(np.int32) for array in incoming)
+        self._start, self._readers = grouped(graph.target, graph.edge_choice, graph.states)
 
     def delete(self, choices: Ints) -> None:
         """Delete these choices together."""

@@ -19,7 +19,7 @@ from dautool.graph.groups import group_max, group_min, members, owners, starts
 from dautool.values.cone import cone_of
 from dautool.values.enclosure import Enclosure
 from dautool.values.exact import exact_values
-from dautool.values.far_rewards import scaled, shifted
+from dautool.values.far_rewards import level_with_rivals, scaled, shifted
 from dautool.values.order import beaten_exactly, best_rival, weakly_beaten
 from dautool.values.precision import FEW_EDGES, NEGLIGIBLE, TINY, Precision
 from dautool.values.problem import Problem
@@ -32,6 +32,8 @@ def judge(low: Enclosure, high: Enclosure, precision: Precision, weak: bool) -> 
     """The choices that are surely beaten, and the unsettled ones. With one value to compare, `low` is `high`."""
     graph, tolerance = low.problem.graph, precision.tolerance
     beaten, unsettled = _by_bounds(graph.choice_start, low.bounds, high.bounds, tolerance, weak)
+    if unsettled.any() and low is not high and not weak and graph.edges > FEW_EDGES:
+        unsettled &= ~level_with_rivals(low, high)
     if not unsettled.any():
         return beaten, unsettled
     everything = np.arange(graph.choices)
