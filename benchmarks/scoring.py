@@ -16,6 +16,7 @@ from dautool.diagnostics import Log
 from dautool.learn.logistic import sigmoid
 from dautool.learn.scoring.methods import score
 from dautool.learn.two_step import fit_two_step
+from dautool.model.weights import Unknown, Weights
 from dautool.simulate.automata import random_automaton, random_walks
 from dautool.simulate.population import Noise, all_pairs, poll, random_pairs
 from dautool.survey.answers import Answers
@@ -85,19 +86,35 @@ def sparse(items: int = 100_000) -> None:
         row(work, f"{seconds:.1f} s, {peak} MiB", "converges", converged)
 
 
-def minimum(states: int = 25, count: int = 360) -> None:
+def minimum() -> None:
+    for states, count, method in [(5, 15, "bradley-terry"), (6, 30, "bradley-terry")]:
+        one_minimum(states, count, method)
+    for method in ("ideal", "bradley-terry", "d-comp"):
+        one_minimum(25, 360, method)
+    one_minimum(25, 360, "bradley-terry", named=5)
+
+
+def one_minimum(states: int, count: int, method: str, named: int = 0) -> None:
+    """Each transition has a `?`, or else a random combination of `named` weights."""
     random = np.random.default_rng(0)
     model, weights = random_automaton(states, 0.6, Fraction(9, 10), random)
+    if named:
+        table = random.integers(-3, 4, (len(weights), named))
+        terms = tuple(tuple((j, Fraction(v)) for j, v in enumerate(line) if v) for line in table.tolist())
+        unknowns = tuple(Unknown(f"w{j}") for j in range(named))
+        model = replace(model, weights=Weights(model.weights.constant, np.arange(len(table)), terms, unknowns))
+        weights = table @ random.normal(size=named)
     traces = random_walks(model, count, 3 * states // 2, random)
     values = np.array([weights[list(trace.prefix)].min() for trace in traces])
     left, right = all_pairs(count)
     answers = poll([f"t{i}" for i in range(count)], left, right, Noise().chance(values[left] - values[right]), 500, 0)
-    for method in ("ideal", "bradley-terry", "d-comp"):
-        wall, before = time.monotonic(), _cpu_with_children()
-        fit = fit_two_step(replace(model, discount=None), traces, answers, Log(), method, truth=values)
-        wall, seconds = time.monotonic() - wall, _cpu_with_children() - before
-        measured = f"{seconds:.1f} s ({wall:.0f} s on the clock): {fit.remarks[0]}"
-        row(f"min, {states} states, {count} traces, {method}", measured, "a minute", wall < 60)
+    wall, before = time.monotonic(), _cpu_with_children()
+    fit = fit_two_step(replace(model, discount=None), traces, answers, Log(), method, truth=values)
+    wall, solving = time.monotonic() - wall, _cpu_with_children() - before
+    drawing = cpu_seconds(lambda: fit.draws and fit.draws(100), 1)
+    work = f"min, {states} states, {count} traces, {method}" + f", {named} named weights" * bool(named)
+    measured = f"{solving:.1f} s ({wall:.0f} s on the clock), draws {drawing:.1f} s: {fit.remarks[0]}"
+    row(work, measured, "a minute", solving + drawing < 60 and wall < 60)
 
 
 def _cpu_with_children() -> float:

@@ -45,7 +45,15 @@ class LeastSquares:
             origin = origin - basis @ (origin @ basis)
         matrix = table @ basis
         matrix[np.abs(matrix) <= _RANK * (np.abs(table) @ np.abs(basis))] = 0
-        return cls(region, origin, basis, matrix, table @ origin + constant, table.any(axis=0), bool(constant.any()))
+        return cls(
+            region,
+            origin,
+            basis,
+            matrix,
+            table @ origin + constant,
+            np.count_nonzero(table, axis=0) > 0,
+            bool(constant.any()),
+        )
 
     @cached_property
     def _svd(self) -> tuple[Floats, Floats, Floats]:
@@ -56,7 +64,7 @@ class LeastSquares:
     @cached_property
     def _inverse(self) -> Floats:
         left, strength, right = self._svd
-        return (right.T / strength) @ left.T
+        return np.asarray((right.T / strength) @ left.T, dtype=float)
 
     @cached_property
     def _inequalities(self) -> tuple[Floats, Floats]:

@@ -90,7 +90,9 @@ def _natural_sizes(problem: LeastSquares, theta: Floats, largest: float) -> Floa
     """For each unknown, the amount that would rival all the values: far below it, an estimate is rounding."""
     lengths = np.linalg.norm(problem.matrix @ problem.basis.T, axis=0)
     total = float(np.max(lengths * np.abs(theta), initial=0))
-    return np.divide(total, lengths, out=np.full(len(theta), largest), where=lengths * total > 0)
+    sizes = np.full(len(theta), largest)
+    np.divide(total, lengths, out=sizes, where=lengths * total > 0)
+    return sizes
 
 
 def _draws(scores: Scores, refitted: _Sampler, refit_cost: int, seed: int) -> Callable[[int], Floats]:
@@ -107,7 +109,7 @@ def _draws(scores: Scores, refitted: _Sampler, refit_cost: int, seed: int) -> Ca
 
 def _report_gaps(problem: LeastSquares, values: Floats, unknowns: Sequence[Unknown], log: Log) -> None:
     def named(chosen: Mask) -> tuple[str, Span | None]:
-        found = [unknowns[j] for j in np.flatnonzero(chosen)]
+        found = [unknowns[j] for j in np.flatnonzero(chosen).tolist()]
         return listed([unknown.name for unknown in found]), next((unknown.span for unknown in found), None)
 
     adrift = np.linalg.norm(problem.unseen, axis=1) > 1e-6

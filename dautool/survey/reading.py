@@ -152,7 +152,7 @@ def _no_header(source: Source, headers: Sequence[Header], layouts: Sequence[Sequ
     missing = [column for column in layout if column not in header.keys]
     cells = [cell for cell in header.cells if cell]
     if len(missing) == len(layout):
-        message = f"cannot tell the layout of `{source.name}` from the columns {listed(cells)}"
+        message = f"cannot tell the layout of `{source.name}` from the columns {listed([cell[:40] for cell in cells])}"
     else:
         message = f"`{source.name}` has no column {listed(missing)}"
         if match := closest(missing[0], [cell for cell in cells if folded(cell) not in layout]):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
@@ -26,19 +28,19 @@ def searched(problem: MinProblem, scores: Floats, start: Floats, random: np.rand
     else:
         tries = range(min(_RESTART_WORK // entries + 1, 12))
         ranks = [random.random(len(problem.forms)) for _ in tries]
-        starts = [start, *(_linear_step(problem, scores, _least_forms(problem, rank), start) for rank in ranks)]
+        starts = [start, *(_linear_step(problem, scores, _least_entries(problem, rank), start) for rank in ranks)]
     return min((descended(problem, scores, theta) for theta in starts), key=lambda t: _error(problem, scores, t))
 
 
-def descended(problem: MinProblem, scores: Floats, theta: Floats) -> Floats:
+def descended(problem: MinProblem, scores: Floats, theta: Floats, rounds: int = _MOST_ROUNDS) -> Floats:
     """From an allowed θ, until a round gains nothing."""
     error = _error(problem, scores, theta)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(rounds):
         if problem.free:
             trial = _coordinate_sweeps(problem, scores, theta, np.zeros(1), None)
         else:
-            trial = _linear_step(problem, scores, _least_forms(problem, problem.levels(theta)), theta)
-        if (trial_error := _error(problem, scores, trial)) >= error * (1 - 1e-9):
+            trial = _linear_step(problem, scores, _least_entries(problem, problem.levels(theta)), theta)
+        if (trial_error := _error(problem, scores, trial)) >= error * (1 - 1e-6):
             break
         theta, error = trial, trial_error
     return theta
@@ -107,26 +109,38 @@ def _shortfall(points: Floats, options: Floats) -> Floats:
     return np.asarray(sums[-1] - sums[below] - (len(points) - below) * options, dtype=float)
 
 
-def _least_forms(problem: MinProblem, levels: Floats) -> Ints:
-    return problem.form[np.lexsort((levels[problem.form], problem.trace))[problem.start[:-1]]]
+def _least_entries(problem: MinProblem, levels: Floats) -> Ints:
+    """(traces,): the first entry of each at which its least level stands."""
+    own = levels[problem.form]
+    least = np.flatnonzero(own == group_min(own, problem.start)[problem.trace])
+    return least[least.searchsorted(problem.start[:-1])]
 
 
-def _linear_step(problem: MinProblem, scores: Floats, least: Ints, fallback: Floats) -> Floats:
-    """The best θ if `least[i]` is the weight that must come down to trace i's score, which is a linear program."""
+def _linear_step(problem: MinProblem, scores: Floats, least: Ints, theta: Floats) -> Floats:
+    """The best θ if entry `least[i]` is what must come down to trace i's score, which is a linear program.
+
+    Few of a trace's weights come near its least, so each one's constraint is added only once a solution breaks it.
+    """
     from scipy.optimize import linprog
 
     region, traces = problem.region, len(scores)
     origin, basis, _ = region.plane
     moves, base = csr_array(problem.matrix @ csr_array(basis)), problem.levels(origin)
     errors = csr_array((np.ones(traces), (np.arange(traces), np.arange(traces))))
-    rows = vstack(
-        [
-            hstack([-moves[problem.form], -errors[problem.trace]]),
-            hstack([moves[least], -errors]),
-            hstack([csr_array(region.normals @ basis), csr_array((len(region.limits), traces))]),
-        ]
-    )
-    limits = [base[problem.form] - scores[problem.trace], scores - base[least], region.limits - region.normals @ origin]
-    cost = np.concatenate([np.zeros(basis.shape[1]), np.ones(traces)])
-    solved = linprog(cost, rows, np.concatenate(limits), bounds=(None, None))
-    return fallback if solved.x is None else origin + basis @ solved.x[: basis.shape[1]]
+    allowed = hstack([csr_array(region.normals @ basis), csr_array((len(region.limits), traces))])
+    fixed = vstack([hstack([moves[problem.form[least]], -errors]), allowed])
+    limits = np.concatenate([scores - base[problem.form[least]], region.limits - region.normals @ origin])
+    cost, entries = np.concatenate([np.zeros(basis.shape[1]), np.ones(traces)]), least
+    while True:
+        form, trace = problem.form[entries], problem.trace[entries]
+        rows: Any = vstack([fixed, hstack([-moves[form], -errors[trace]])])
+        point = linprog(cost, rows, np.concatenate([limits, base[form] - scores[trace]]), bounds=(None, None)).x
+        if point is None:
+            return theta
+        theta = np.asarray(origin + basis @ point[: basis.shape[1]], dtype=float)
+        levels = problem.levels(theta)
+        lowest = _least_entries(problem, levels)
+        broken = levels[problem.form[lowest]] < scores - point[basis.shape[1] :] - 1e-7
+        if not len(added := np.setdiff1d(lowest[broken], entries)):
+            return theta
+        entries = np.concatenate([entries, added])

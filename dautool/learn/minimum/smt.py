@@ -5,7 +5,7 @@ Each solver also has a budget in z3's own units of work, which unlike a deadline
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -40,25 +40,29 @@ def decide(instance: Instance) -> Iterator[Decision]:
     """Ever better answers to whether each trace's weights can all be at least its score, with one equal to it."""
     import z3
 
-    encoding = _Encoding(instance, closed=False)
-    solver = z3.Solver(ctx=encoding.context)
+    traces, context = range(len(instance.uses)), z3.Context()
+    solver = z3.Solver(ctx=context)
     solver.set("rlimit", _DECIDING_WORK)
-    solver.add(encoding.constraints)
-    switches = [z3.Bool(str(trace), encoding.context) for trace in range(len(instance.uses))]
-    for trace, switch in enumerate(switches):
-        solver.add(z3.Implies(switch, encoding.within(trace, None)))
-    if (verdict := solver.check(switches)) == z3.sat:
-        yield Decision(encoding.theta(solver.model()))
+    guarded = (f"(declare-const t{i} Bool) (assert (=> t{i} {_within(instance, i, '0')}))" for i in traces)
+    solver.from_string("\n".join([*_declarations(instance, closed=False), *guarded]))
+
+    def check(chosen: Iterable[int]) -> Any:
+        return solver.check([z3.Bool(f"t{i}", context) for i in chosen])
+
+    def core() -> tuple[int, ...]:
+        return tuple(sorted(int(switch.decl().name()[1:]) for switch in solver.unsat_core()))
+
+    if (verdict := check(traces)) == z3.sat:
+        yield Decision(_theta(instance, solver.model()))
     elif verdict == z3.unsat:
-        conflict, minimal = sorted(int(str(switch)) for switch in solver.unsat_core()), True
-        for trace in list(conflict):
+        conflict, minimal = core(), True
+        for trace in conflict:
             if trace in conflict:
-                yield Decision(None, tuple(conflict))
-                verdict = solver.check([switches[other] for other in conflict if other != trace])
+                yield Decision(None, conflict)
+                verdict = check(other for other in conflict if other != trace)
                 minimal &= verdict != z3.unknown
-                if verdict == z3.unsat:
-                    conflict = sorted(int(str(switch)) for switch in solver.unsat_core())
-        yield Decision(None, tuple(conflict), minimal)
+                conflict = core() if verdict == z3.unsat else conflict
+        yield Decision(None, conflict, minimal)
 
 
 def repair(instance: Instance, ceiling: Fraction) -> tuple[Fraction, ...] | None:
@@ -68,47 +72,43 @@ def repair(instance: Instance, ceiling: Fraction) -> tuple[Fraction, ...] | None
     """
     import z3
 
-    encoding = _Encoding(instance, closed=True)
-    optimiser = z3.Optimize(ctx=encoding.context)
-    optimiser.set("rlimit", _REPAIRING_WORK // (5 if len(instance.uses) > _MANY_TRACES else 1))
-    optimiser.add(encoding.constraints)
-    errors = [z3.Real(f"e{trace}", encoding.context) for trace in range(len(instance.uses))]
-    for trace, error in enumerate(errors):
-        optimiser.add(error >= 0, encoding.within(trace, error))
-    optimiser.add(z3.Sum(errors) <= encoding.number(ceiling))
-    optimiser.minimize(z3.Sum(errors))
-    return encoding.theta(optimiser.model()) if optimiser.check() == z3.sat else None
+    traces = range(len(instance.uses))
+    optimiser = z3.Optimize(ctx=z3.Context())
+    optimiser.set("rlimit", _REPAIRING_WORK // (5 if len(traces) > _MANY_TRACES else 1))
+    errors = (f"(declare-const e{i} Real) (assert (and (>= e{i} 0) {_within(instance, i, f'e{i}')}))" for i in traces)
+    total = f"(+ 0 {' '.join(f'e{i}' for i in traces)})"
+    goal = f"(assert (<= {total} {_number(ceiling)})) (minimize {total})"
+    optimiser.from_string("\n".join([*_declarations(instance, closed=True), *errors, goal]))
+    return _theta(instance, optimiser.model()) if optimiser.check() == z3.sat else None
 
 
-class _Encoding:
-    def __init__(self, instance: Instance, closed: bool) -> None:
-        import z3
+def _declarations(instance: Instance, closed: bool) -> Iterator[str]:
+    """As SMT-LIB text, which z3 reads many times faster than its Python interface builds terms."""
+    yield from (f"(declare-const w{j} Real)" for j in range(instance.unknowns))
+    yield from (f"(define-fun f{k} () Real {_linear(*form)})" for k, form in enumerate(instance.forms))
+    for terms, relation, bound in instance.constraints:
+        operator = {"==": "=", "<=": "<=", "<": "<=" if closed else "<"}[relation]
+        yield f"(assert ({operator} {_linear(-bound, terms)} 0))"
 
-        self.instance = instance
-        self.context = z3.Context()
-        self.unknowns = [z3.Real(f"w{j}", self.context) for j in range(instance.unknowns)]
-        self.levels = [self.linear(constant, terms) for constant, terms in instance.forms]
-        self.constraints = []
-        for terms, relation, bound in instance.constraints:
-            excess = self.linear(-bound, terms)
-            strict = relation == "<" and not closed
-            self.constraints.append(excess == 0 if relation == "==" else excess < 0 if strict else excess <= 0)
 
-    def number(self, value: Fraction) -> Any:
-        import z3
+def _within(instance: Instance, trace: int, error: str) -> str:
+    """The trace's value is its score, give or take `error`."""
+    score, forms = _number(instance.scores[trace]), instance.uses[trace]
+    above = " ".join(f"(>= f{k} (- {score} {error}))" for k in forms)
+    return f"(and {above} (or {' '.join(f'(<= f{k} (+ {score} {error}))' for k in forms)}))"
 
-        return z3.RealVal(str(value), self.context)
 
-    def linear(self, constant: Fraction, terms: Terms) -> Any:
-        return sum((self.number(value) * self.unknowns[j] for j, value in terms), self.number(constant))
+def _linear(constant: Fraction, terms: Terms) -> str:
+    return f"(+ 0 {_number(constant)} {' '.join(f'(* {_number(value)} w{j})' for j, value in terms)})"
 
-    def within(self, trace: int, error: Any) -> Any:
-        """The trace's value is its score, give or take `error` unless that is `None`."""
-        import z3
 
-        score, levels = self.number(self.instance.scores[trace]), [self.levels[f] for f in self.instance.uses[trace]]
-        low, high = (score, score) if error is None else (score - error, score + error)
-        return z3.And(*(level >= low for level in levels), z3.Or([level <= high for level in levels]))
+def _number(value: Fraction) -> str:
+    size = f"(/ {abs(value.numerator)}.0 {value.denominator}.0)"
+    return f"(- {size})" if value < 0 else size
 
-    def theta(self, model: Any) -> tuple[Fraction, ...]:
-        return tuple(Fraction(model.eval(unknown, model_completion=True).as_fraction()) for unknown in self.unknowns)
+
+def _theta(instance: Instance, model: Any) -> tuple[Fraction, ...]:
+    import z3
+
+    values = (model.eval(z3.Real(f"w{j}", model.ctx), model_completion=True) for j in range(instance.unknowns))
+    return tuple(Fraction(value.as_fraction()) for value in values)

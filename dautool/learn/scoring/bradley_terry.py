@@ -56,7 +56,7 @@ class BradleyTerry:
         residual = count * (pairs.share[rows] - win[pair])
         ends = np.tile(person, 2), np.concatenate([pairs.first[pair], pairs.second[pair]])
         pulls = csr_array((np.concatenate([residual, -residual]), ends), shape=(len(people), pairs.items))
-        total = pulls.sum(axis=0)
+        total: Floats = pulls.sum(axis=0)
         scatter = (pulls.T @ pulls).toarray() - np.outer(total, total) / len(people)
         replaced = _dense_laplacian(pairs, np.bincount(pair, count, len(pairs)) * win * lose)
         return root @ widening(root, scatter, replaced, len(people))
@@ -65,7 +65,7 @@ class BradleyTerry:
         """(count, items): draws of the levels of groups that no answer links, about which only the prior speaks."""
         anchors, group = np.unique(self.pairs.anchor, return_inverse=True)
         levels = random.normal(0, PRIOR_SCALE, (count, len(anchors)))
-        return (levels - levels.mean(axis=1, keepdims=True))[:, group]
+        return np.asarray(levels - levels.mean(axis=1, keepdims=True), dtype=float)[:, group]
 
 
 def beaten_graph(pairs: Pairs) -> Digraph:
@@ -95,7 +95,7 @@ def _maximised(pairs: Pairs, penalty: float) -> tuple[Floats, bool]:
     def summed(by_pair: Floats) -> tuple[Floats, Floats]:
         """Each item's sum over the pairs in which it is first, and over those in which it is second."""
         upper.data = by_pair
-        return upper @ np.ones(size), np.ones(size) @ upper
+        return np.asarray(upper @ np.ones(size)), np.asarray(upper.T @ np.ones(size))
 
     def loss(score: Floats) -> float:
         return log_loss(logits(score), pairs.wins, pairs.losses) + float(penalty * score @ score / 2)
@@ -133,10 +133,10 @@ def _centred(pairs: Pairs, values: Floats) -> Floats:
     """Each item's value, or row of values, less the mean of its group."""
     share = 1 / np.bincount(pairs.anchor)[pairs.anchor]
     means = csr_array((share, (pairs.anchor, np.arange(pairs.items))), shape=(pairs.items, pairs.items)) @ values
-    return np.asarray(values - means[pairs.anchor], dtype=float)
+    return np.asarray(values - np.asarray(means)[pairs.anchor], dtype=float)
 
 
 def _dense_laplacian(pairs: Pairs, weight: Floats) -> Floats:
     links = np.zeros((pairs.items, pairs.items))
     links[pairs.first, pairs.second] = links[pairs.second, pairs.first] = weight
-    return np.diag(links.sum(axis=1)) - links
+    return np.asarray(np.diag(links.sum(axis=1)) - links, dtype=float)

@@ -21,4 +21,4 @@ def response_matrix(pairs: Pairs, position: Ints | None = None) -> csr_array:
 def borda(wins: csr_array, random: np.random.Generator) -> Floats:
     """Σ_j r_ij, divided by the largest such sum."""
     sums = np.asarray(wins.sum(axis=1), dtype=float)
-    return sums / (sums.max() or 1.0)
+    return sums / float(sums.max() or 1)
