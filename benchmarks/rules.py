@@ -65,6 +65,29 @@ def corridor(length: int, declared: int) -> tuple[str, str]:
     return dau, prism
 
 
+def diagonal(length: int) -> tuple[str, str]:
+    """The worst case: one state in each frontier, and almost none of the valuations around them."""
+    last = length - 1
+    dau = f"""
+        accumulate discounted 0.9
+        var x : 0..{last} = 0
+        var y : 0..{last} = 0
+        when x < {last} -[on]-> x := x + 1, y := y + 1 : -1
+        when x > 0 -[back]-> x := x - 1, y := y - 1 : -1
+    """
+    prism = f"""
+        mdp
+        module diagonal
+            x : [0..{last}] init 0;
+            y : [0..{last}] init 0;
+            [on]   x < {last} -> (x' = x + 1) & (y' = y + 1);
+            [back] x > 0 -> (x' = x - 1) & (y' = y - 1);
+        endmodule
+        rewards "cost" true : 1; endrewards
+    """
+    return dau, prism
+
+
 def _measured(states: int, transitions: int, start: float) -> Measure:
     return states, transitions, time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
@@ -76,9 +99,11 @@ def ours(path: Path) -> Measure:
     from dautool.syntax.parser import parse
 
     start, log = time.process_time(), Log()
-    graph = build(parse(read_source(path), log), log, Settings()).model.graph
+    model = build(parse(read_source(path), log), log, Settings()).model
     log.raise_errors()
-    return _measured(graph.states, graph.edges, start)
+    assert model.probability is not None
+    transitions = len(model.probability.floats)  # probabilities are made on demand, and Storm makes its own
+    return _measured(model.graph.states, transitions, start)
 
 
 def storm(path: Path) -> Measure:
@@ -96,6 +121,7 @@ def main(side: int = 1000) -> None:
         "grid, ranges far too wide": grid(side, 10**8),
         "corridor": corridor(size, size - 1),
         "corridor, range far too wide": corridor(size, 10**9),
+        "diagonal": diagonal(size),
     }
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -110,7 +136,7 @@ def main(side: int = 1000) -> None:
             assert (states, transitions) == peer[:2], "the two builders disagree"
             row(
                 f"{name}: {states:,} states, {transitions:,} transitions",
-                f"{seconds:.2f} s and {memory:.2f} GB; Storm {peer[2]:.2f} s and {peer[3]:.2f} GB; ratio {seconds / peer[2]:.2f}",
+                f"{seconds:.2f} s, {memory:.2f} GB; Storm {peer[2]:.2f} s, {peer[3]:.2f} GB; {seconds / peer[2]:.2f}×",
                 "ratio at most 1, under 2 GB",
                 seconds <= peer[2] and memory < 2,
             )

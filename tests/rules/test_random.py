@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from dautool.build.rules import search
+from dautool.build.rules import columnar, search
 from tests.rules.building import built
 from tests.rules.naive import THETA, RandomModel, name_of
 
@@ -23,6 +23,7 @@ WAYS = {
 def test_random_models(way, risk, monkeypatch):
     for name, value in WAYS[way].items():
         monkeypatch.setattr(search, name, value)
+    monkeypatch.setattr(columnar, "_SMALL", 20)
     compared = 0
     for case in range(CASES):
         model = RandomModel(f"{way} {risk} {case}", risk)

@@ -22,6 +22,9 @@ from dautool.build.scope import RELATIONS
 Faults = Mask | None
 """The rows that have no value, or `None` if there is no such row."""
 
+_SMALL = 2000
+"""Rows that cost about as little as one."""
+
 
 class _Result(NamedTuple):
     value: Any
@@ -33,7 +36,7 @@ def either(first: Faults, second: Faults) -> Faults:
     return second if first is None else first if second is None else first | second
 
 
-def only_where(rows: Mask, faults: Faults) -> Faults:
+def _only_where(rows: Mask, faults: Faults) -> Faults:
     return None if faults is None else rows & faults
 
 
@@ -43,6 +46,12 @@ class Frame:
     def __init__(self, columns: Sequence[NDArray[Any]], rows: int) -> None:
         self.columns, self.rows = columns, rows
         self._shared: dict[Node, _Result] = {}
+
+    def around(self, rows: Ints) -> tuple[Frame, Ints]:
+        """A frame that has the given rows, and where it has them. It has only those if that saves work."""
+        if len(rows) * (len(self.columns) + 2) > self.rows or self.rows < _SMALL:
+            return self, rows
+        return Frame([column[rows] for column in self.columns], len(rows)), np.arange(len(rows))
 
     def truths(self, node: Node) -> tuple[Mask, Faults]:
         value, faults = self._evaluate(node)
@@ -74,7 +83,7 @@ class Frame:
                     return _Result(column.astype(bool, copy=False))
                 return _Result(Ratios(column.astype(np.intp, copy=False), None, node.largest))
             case nodes.Literal():
-                return _Result(np.array([node.value]) if isinstance(node.value, bool) else Ratios.of([node.value]))
+                return _Result(np.array([node.value]) if isinstance(node.value, bool) else node.ratios)
             case nodes.Compare():
                 left, right = self._evaluate(node.left), self._evaluate(node.right)
                 faults = either(left.faults, right.faults)
@@ -110,7 +119,7 @@ class Frame:
     def _choice(self, node: nodes.Choice) -> _Result:
         condition, faults = self._evaluate(node.condition)
         then, otherwise = self._evaluate(node.then), self._evaluate(node.otherwise)
-        faults = either(faults, either(only_where(condition, then.faults), only_where(~condition, otherwise.faults)))
+        faults = either(faults, either(_only_where(condition, then.faults), _only_where(~condition, otherwise.faults)))
         if isinstance(then.value, Ratios):
             return _Result(chosen(condition, then.value, otherwise.value), faults)
         return _Result(np.where(condition, then.value, otherwise.value), faults)

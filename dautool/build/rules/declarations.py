@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -123,6 +124,7 @@ class _Reader:
         self._positions = {variable.name: i for i, variable in enumerate(variables)}
         self._two_agents = bool(document.all(st.Partner))
         self._guards: dict[str, Node] = {}
+        self._uses = Counter(rule.guard.span.text for rule in document.all(st.Rule))
 
     def conditions(self, kind: type[st.InitialWhen | st.FinalWhen]) -> list[Node]:
         conditions = []
@@ -153,7 +155,8 @@ class _Reader:
         # The outcomes of an action usually repeat its guard, which is then evaluated once.
         text = written.guard.span.text
         if text not in self._guards:
-            self._guards[text] = shared(self._compiler.condition(written.guard))
+            guard = self._compiler.condition(written.guard)
+            self._guards[text] = shared(guard) if self._uses[text] > 1 else guard
         updates: dict[int, Update] = {}
         for binding in written.updates:
             update = self._update(binding)

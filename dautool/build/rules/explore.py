@@ -60,10 +60,10 @@ def rule_space(document: st.Document, scope: Scope, discount: Fraction | None, m
         raise _too_many_states(valuations, document, max_states)
     locate, frame, forms = locator(keys, box.size), valuations.frame(), Forms()
     parts: list[_Outcomes] = []
-    room = _TRANSITIONS_PER_STATE * max(max_states, limits.STATES)
+    rows, room = 0, _TRANSITIONS_PER_STATE * max(max_states, limits.STATES)
     for rule in program.rules:
         parts.append(_outcomes(rule, program, frame, keys, locate, forms, neutral(discount)))
-        if sum(len(part.source) for part in parts) > room:
+        if (rows := rows + len(parts[-1].source)) > room:
             message = f"the model has more than {room:,} transitions"
             raise error("too-many-states", message, rule.written.span, "`--max-states` raises this limit too")
     table = _table(program, parts, forms, valuations, bool(document.all(st.Partner)))
@@ -108,7 +108,7 @@ def _outcomes(
     target, zeros = locate(targets), np.zeros(len(rows), np.intp)
     constant, form = Numbers.of([missing], zeros), zeros
     if rule.weight is not None and len(rows):
-        constant, form, undefined = forms.weigh(rule.weight, frame, rows)
+        constant, form, undefined = forms.weigh(rule.weight, *frame.around(rows))
         if undefined is not None and (undefined & leads).any():
             faults = either(faults, marked(rows[undefined & leads], frame.rows))
     probability = Numbers.of([Fraction(1)], zeros) if chance is None else tabled(chance, len(rows))

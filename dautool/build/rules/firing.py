@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from dautool.arrays import Ints, Mask
-from dautool.build.rules.columnar import Faults, Frame, either, only_where
+from dautool.build.rules.columnar import Faults, Frame, either
 from dautool.build.rules.declarations import Rule
 from dautool.build.rules.nodes import Literal
 from dautool.build.rules.ratios import Ratios
 from dautool.build.rules.scalar import Functions, State
 from dautool.build.rules.valuations import checked_code
 from dautool.build.rules.variables import Box, Keys
+from dautool.graph.groups import marked
 
 BATCH = 1 << 16
 """The rows of a frame whose columns stay in the processor's cache."""
@@ -38,24 +39,26 @@ def fired(rule: Rule, box: Box, frame: Frame, keys: Keys) -> Firing:
     rows = np.flatnonzero(enabled)
     if not len(rows):
         return Firing(rows, None, enabled[rows], keys[rows], faults)
-    probability, possible = None, enabled
+    inner, at = frame.around(rows)
+    probability, leads, faulty = None, enabled[rows], None
     if rule.probability is not None:
-        probability, undefined = frame.numbers(rule.probability)
-        faults, possible = either(faults, only_where(enabled, undefined)), enabled & (probability.above != 0)
-        probability = probability[rows]
+        probability, undefined = inner.numbers(rule.probability)
+        probability, faulty = probability[at], None if undefined is None else undefined[at]
+        leads &= probability.above != 0
     targets, invalid = keys[rows], None
     for update in rule.updates:
         variable = box.variables[update.variable]
-        codes, wrong = frame.codes(update.value, variable.low, variable.high)
-        change = (codes - frame.columns[update.variable])[rows]
+        codes, wrong = inner.codes(update.value, variable.low, variable.high)
+        change = (codes - inner.columns[update.variable])[at]
         targets += change.astype(box.dtype, copy=False) * box.strides[update.variable]
         invalid = either(invalid, wrong)
-    if invalid is not None:
-        targets = np.where(invalid[rows], keys[rows], targets)
-    faults = either(faults, only_where(possible, invalid))
-    if faults is None or not faults.any():
-        return Firing(rows, probability, possible[rows], targets, None)
-    return Firing(rows, probability, (possible & ~faults)[rows], targets, faults)
+    if invalid is not None and (invalid := invalid[at]).any():
+        targets, faulty = np.where(invalid, keys[rows], targets), either(faulty, leads & invalid)
+    if faulty is not None and faulty.any():
+        faults = either(faults, marked(rows[faulty], frame.rows))
+    if faults is not None:
+        leads &= ~faults[rows]
+    return Firing(rows, probability, leads, targets, faults)
 
 
 def stepper(rule: Rule, box: Box, functions: Functions) -> Callable[[State, int], tuple[State, int] | None]:

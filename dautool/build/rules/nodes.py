@@ -24,6 +24,10 @@ Exact = int | Fraction
 class Literal:
     value: Exact
 
+    @cached_property
+    def ratios(self) -> Ratios:
+        return Ratios.of([self.value])
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
