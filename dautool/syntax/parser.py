@@ -91,7 +91,7 @@ def parse_statement(span: Span, log: Log, prefix: str = "") -> st.Statement:
         start = offset + cast(int, fault.pos_in_stream)
         raise faults.stray_character(Span(source, start, start + 1)) from None
     except UnexpectedToken as fault:
-        end = max(span.start, offset + cast(int, fault.token.end_pos))
+        end = max(span.start, offset + (fault.token.end_pos or 0))  # a text with no token has no end
         raise faults.unexpected_token(fault, Span(source, end - len(fault.token), end), span, not prefix) from None
     return read(tree, source, offset, log)
 

@@ -26,3 +26,8 @@ def codes(text):
 def test_a_failure_at_learned_weights_is_no_violation_until_its_support_is_known():
     assert codes(LEARNED.format(6)) == [("built", ["support-pending"]), ("checked", ["low-support"])]
     assert codes(LEARNED.format(60)) == [("built", ["support-pending"]), ("checked", ["violated-requirement"])]
+
+
+def test_a_bracket_left_open_above_a_blank_line_and_a_comment():
+    *_, found = stages(Source("t.dau", "query q: (u\n\n# the model\n" + LEARNED.format(60)))
+    assert "unclosed-bracket" in [d.code for d in found.diagnostics]
