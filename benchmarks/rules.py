@@ -1,12 +1,14 @@
 """Building models from rules, beside Storm's builder on the same models. Needs stormpy.
 
-Each build runs in a process of its own, which reports its CPU time without imports, and its peak memory.
+Arguments name the models to build; the default is all. Each build runs in a process of its own, which reports its CPU
+time without imports, and its peak memory.
 """
 
 import resource
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -114,13 +116,13 @@ def storm(path: Path) -> Measure:
     return _measured(model.nr_states, model.nr_transitions, start)
 
 
-def main(side: int = 1000) -> None:
+def main(names: Sequence[str], side: int = 1000) -> None:
     size = side * side
     models = {
         "grid": grid(side, side - 1),
-        "grid, ranges far too wide": grid(side, 10**8),
+        "loose-grid": grid(side, 10**8),
         "corridor": corridor(size, size - 1),
-        "corridor, range far too wide": corridor(size, 10**9),
+        "loose-corridor": corridor(size, 10**9),
         "diagonal": diagonal(size),
     }
     with (
@@ -128,7 +130,8 @@ def main(side: int = 1000) -> None:
         ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
     ):
         dau, prism = Path(folder, "model.dau"), Path(folder, "model.prism")
-        for name, texts in models.items():
+        for name in names or models:
+            texts = models[name]
             dau.write_text(texts[0])
             prism.write_text(texts[1])
             states, transitions, seconds, memory = pool.submit(ours, dau).result()
@@ -143,4 +146,4 @@ def main(side: int = 1000) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(sys.argv[1:])
