@@ -13,7 +13,7 @@ from dautool.arrays import Floats
 from dautool.build.problem import Problem
 from dautool.certification.cells import Cell
 from dautool.certification.forms import EdgeForms, item_forms
-from dautool.certification.geometry import Condition, Point, Theta
+from dautool.certification.geometry import Condition, Point, Theta, scaled_floats
 from dautool.certification.likelihood import Likelihood
 from dautool.certification.statements import Clause, declared, majorities
 from dautool.diagnostics import Log, error
@@ -67,22 +67,37 @@ class Admissible:
         if self.contains(point := Point.of(self.convex.exact(theta, self.spread))):
             yield point
 
-    def cuts_off(self, point: Point, cell: Cell | None = None) -> tuple[list[Condition], Floats | None]:
-        """Cuts that remove a point outside the likelihood's region, and if possible all of the cell that it is in.
+    def cuts_off(self, point: Point, conditions: Sequence[Condition] = ()) -> tuple[list[Condition], Floats | None]:
+        """Cuts that remove a point outside the likelihood's region, and if possible all that meets the conditions.
 
-        If the cell reaches into the region, also where it reaches furthest.
+        If some of that lies in the region, also the deepest such point.
         """
         likelihood = self.likelihood
         if likelihood is None:
             return [], None
-        deepest = likelihood.best if cell is None else likelihood.least(cell.conditions)[0]
+        deepest = likelihood.least(conditions)[0] if conditions else likelihood.best
         if likelihood.admits(deepest[None])[0]:
-            cuts, inside = likelihood.cuts_between(deepest, point.floats[None]), deepest
-        else:
-            cuts, inside = likelihood.cuts_between(likelihood.best, np.array([deepest, point.floats])), None
-            cuts = [cut for cut in (likelihood.cut_at(deepest), *cuts) if cut is not None]
+            return self._kept(likelihood.cuts_between(deepest, point.floats[None])), deepest
+        cuts = likelihood.cuts_between(likelihood.best, np.array([deepest, point.floats]))
+        return self._kept([likelihood.cut_at(deepest), *cuts]), None
+
+    def instead_of(self, split: Condition, cell: Cell) -> list[Condition]:
+        """If the likelihood's region misses one side of a split, cuts that remove that side with room to spare."""
+        likelihood = self.likelihood
+        if likelihood is None or not cell.straddles(split):
+            return []
+        best_meets = likelihood.best @ scaled_floats(split.normal) > 0
+        for side in (~split, split) if best_meets else (split, ~split):
+            deepest = likelihood.least([*cell.conditions, side])[0]
+            if likelihood.rejects(deepest[None])[0]:
+                edge = likelihood.cuts_between(likelihood.best, deepest[None]) if likelihood.scaled else []
+                return self._kept([likelihood.cut_at(deepest), *edge])
+        return []
+
+    def _kept(self, found: Sequence[Condition | None]) -> list[Condition]:
+        cuts = [cut for cut in found if cut is not None]
         self.cuts.extend(cuts)
-        return cuts, inside
+        return cuts
 
 
 def admissible_weights(problem: Problem, forms: EdgeForms, strict: bool, confidence: float, log: Log) -> Admissible:

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from dautool.arrays import Floats, Ints, Mask
-from dautool.certification.geometry import Condition, Point, dot, lowest
+from dautool.certification.geometry import Condition, Point, dot, lowest, scaled_floats
 
 MOST_CORNERS = 20_000
 _BLOCK = 4_000_000
@@ -53,17 +53,25 @@ class Cell:
     @cached_property
     def centre(self) -> Point:
         """A point of the relative interior. Its shares are uneven, so that it is unlikely to lie on a tie."""
-        finite = self.floats[self.floats[:, 0] > 0]
-        reach = round(1 / max(finite[:, 0].min(initial=1.0), 1e-100))
-        sizes = [c.coordinates[0] * reach or max(map(abs, c.coordinates)) for c in self.corners]
-        shares = np.random.default_rng(len(sizes)).integers(1000, 2000, len(sizes)).tolist()
+        t, shares = self.floats[:, 0], np.random.default_rng(len(self.corners)).integers(1000, 2000, len(self.corners))
+        reach = 1 / max(t[t > 0].min(initial=1.0), 1e-100)  # how far to go along a direction
+        if not self.tight.all(axis=0).any():  # a rounded point has small numbers, and mostly there is room for one
+            mean = (shares * np.where(t > 0, 1 / np.maximum(t, 1e-100), reach)) @ self.floats
+            point = Point(tuple(round(x) for x in (mean / np.abs(mean).max() * 2**50).tolist()))
+            if all(dot(condition.normal, point.coordinates) > 0 for condition in self.conditions):
+                return point
+        sizes = [c.coordinates[0] or max(1, max(map(abs, c.coordinates)) // round(reach)) for c in self.corners]
         largest = max(sizes)
-        sizes = [c.coordinates[0] or max(1, size // reach) for c, size in zip(self.corners, sizes, strict=True)]
-        factors = [share * largest // size for share, size in zip(shares, sizes, strict=True)]
+        factors = [share * largest // size for share, size in zip(shares.tolist(), sizes, strict=True)]
         return Point(lowest([dot(factors, axis) for axis in zip(*(c.coordinates for c in self.corners), strict=True)]))
 
     def contains(self, point: Point) -> bool:
         return all(condition.holds(point) for condition in self.conditions)
+
+    def straddles(self, condition: Condition) -> bool:
+        """Whether some corners are clearly on one side of the hyperplane, and some on the other."""
+        heights = self.floats @ scaled_floats(condition.normal)
+        return bool(heights.min() < -1e-12 and heights.max() > 1e-12)
 
     def omits(self, corners: Mask) -> bool:
         """Whether no combination of these corners belongs to the cell, because they share a strict condition."""
@@ -82,10 +90,7 @@ class Cell:
         sides = [condition] if condition.relation == "==" else [condition, ~condition]
         slopes = [dot(condition.normal, line.coordinates) for line in self.lines]
         heights = [dot(condition.normal, ray.coordinates) for ray in self.rays]
-        if any(slopes):
-            parts = self._across_line(sides, slopes, heights)
-        else:
-            parts = self._across_edges(sides, heights)
+        parts = self._across_line(sides, slopes, heights) if any(slopes) else self._across_edges(sides, heights)
         if len(parts) == 1:
             return parts[0], None
         return (self, None) if parts[1] is None else (None, self) if parts[0] is None else (parts[0], parts[1])

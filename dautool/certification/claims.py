@@ -63,7 +63,10 @@ class Values(Protocol):
     def proven(self, cell: Cell, claim: Claim, first: Ints, second: Ints) -> Mask:
         """Of claims that hold at the centre, some that are sure to hold throughout the cell."""
 
-    def cuts(self, cell: Cell, claim: Claim, first: int, second: int) -> Iterator[Condition]:
+    def hints(self) -> list[Floats]:
+        """Points, as rows (t, x), at which a claim has been seen to fail since the last call."""
+
+    def splits(self, cell: Cell, claim: Claim, first: int, second: int) -> Iterator[Condition]:
         """Ways to split the cell that would help to settle a claim that is not proven, the best first."""
 
 
@@ -117,11 +120,11 @@ class Reasons:
                 self._needed[pairs.reason[wanted][proven]] = False
         return marked(self._owner[self._needed], self._values.graph.choices)
 
-    def cuts(self, cell: Cell, choice: int) -> Iterator[Condition]:
+    def splits(self, cell: Cell, choice: int) -> Iterator[Condition]:
         """Ways to split the cell for a choice that is `unproven`."""
         for pairs in self._pairs:
             for i in np.flatnonzero(self._needed[pairs.reason] & (self._owner[pairs.reason] == choice)).tolist():
-                yield from self._values.cuts(cell, pairs.claim, int(pairs.first[i]), int(pairs.second[i]))
+                yield from self._values.splits(cell, pairs.claim, int(pairs.first[i]), int(pairs.second[i]))
 
 
 def _with_rivals(graph: ChoiceGraph, choices: Ints) -> tuple[Ints, Ints]:

@@ -15,10 +15,12 @@ from functools import cached_property
 import numpy as np
 
 from dautool.arrays import Floats, Ints, Mask
+from dautool.certification.bounds import Bound, Tangent
 from dautool.certification.cells import Cell
 from dautool.certification.claims import Claim
 from dautool.certification.forms import EdgeForms
-from dautool.certification.geometry import Condition, Form, Point, minus
+from dautool.certification.geometry import Condition, Form, Point, dot, minus
+from dautool.certification.mixtures import Mixtures
 from dautool.certification.strategies import Game
 from dautool.graph.choices import ChoiceGraph
 from dautool.model.numbers import Numbers
@@ -44,7 +46,7 @@ class Discounted:
         self._parts = graph, forms, kind, probability, discount
         self._games: dict[Aim, Game] = {}
         self._cell: Cell | None = None
-        self._bounds: dict[Game, dict[int, _Bound]] = {}
+        self._bounds: dict[Game, dict[int, Bound]] = {}
 
     def game(self, aim: Aim) -> Game:
         if aim != LOW and self.graph.edges == self.graph.choices:
@@ -78,7 +80,8 @@ class Discounted:
         lower, upper = self._bound(cell, claim.first, 1), self._bound(cell, claim.second, -1)
         margin, slack = self._margin(claim, cell.floats[:, :1])
         proven = np.zeros(len(first), dtype=bool)
-        blank = np.array([not self.tolerance and self.forms.vanish(corner) for corner in cell.corners])
+        blank = ~cell.floats[:, self.forms.used].any(axis=1) & (not self.tolerance)  # where all values tie at 0
+        blank[blank] = [self.forms.vanish(cell.corners[i]) for i in np.flatnonzero(blank).tolist()]
         if claim.strict and not cell.omits(blank):
             return proven
         block = max(1, _BLOCK // len(cell.corners))
@@ -96,9 +99,21 @@ class Discounted:
                 with suppress(BudgetSpent):
                     pair = int(first[rows[i]]), int(second[rows[i]])
                     proven[rows[i]] = not self._failures(cell, claim, *pair, doubt[:, i])
+        if (claim.first, claim.second) == (HIGH, LOW) and not proven.all():
+            rest, least = ~proven, float(claim.margin(self.tolerance))
+            proven[rest] = self._mixtures.proven(cell, first[rest], second[rest], least, claim.strict)
         return proven
 
-    def cuts(self, cell: Cell, claim: Claim, first: int, second: int) -> Iterator[Condition]:
+    def hints(self) -> list[Floats]:
+        found = list(self._mixtures.hints)
+        self._mixtures.hints.clear()
+        return found
+
+    @cached_property
+    def _mixtures(self) -> Mixtures:
+        return Mixtures(self.game(HIGH), self.game(LOW))
+
+    def splits(self, cell: Cell, claim: Claim, first: int, second: int) -> Iterator[Condition]:
         """If the claim is true at the worst corner, a better strategy makes it so: split where that one takes over.
         Otherwise split where the two values that fail there tie.
         """
@@ -117,9 +132,10 @@ class Discounted:
             t = cell.floats[:, 0]
             worst = [int(np.argmin((gap + error) / np.where(t > 1e-9, t, 1)))]
         else:
-            yield Condition.of(piece(free, cell.centre), relation)
+            yield (central := Condition.of(piece(free, cell.centre), relation))
             with suppress(BudgetSpent):
                 worst = self._failures(cell, claim, first, second, gap <= error)
+            worst.sort(key=lambda i: not dot(central.normal, cell.corners[i].coordinates))  # where another piece ties
         for corner in (cell.corners[i] for i in worst):
             failing = piece((lower.game, upper.game), corner)
             if self.holds(corner, claim, pair[0], pair[1])[0]:
@@ -130,82 +146,27 @@ class Discounted:
     def _failures(self, cell: Cell, claim: Claim, first: int, second: int, doubt: Mask) -> list[int]:
         """Of the doubtful corners, some that stand in the way of the proof. None if it succeeds."""
         lower, upper = self._bound(cell, claim.first, 1), self._bound(cell, claim.second, -1)
-        tied = np.zeros_like(doubt)
-        for i in np.flatnonzero(doubt).tolist():
-            corner = cell.corners[i]
-            gap = (
-                lower.exactly(corner, first)
-                - upper.exactly(corner, second)
-                - claim.margin(self.tolerance) * corner.coordinates[0]
-            )
+        tied, corners = np.zeros_like(doubt), np.flatnonzero(doubt)
+        values = zip(corners.tolist(), lower.exactly(corners, first), upper.exactly(corners, second), strict=True)
+        for i, low, high in values:
+            gap = low - high - claim.margin(self.tolerance) * cell.corners[i].coordinates[0]
             if gap < 0:
                 return [i]
             tied[i] = gap == 0
         return [] if not claim.strict or cell.omits(tied) else np.flatnonzero(tied).tolist()
 
-    def _bound(self, cell: Cell, aim: Aim, sign: int) -> _Bound:
+    def _bound(self, cell: Cell, aim: Aim, sign: int) -> Bound:
         if cell is not self._cell:
             self._cell, self._bounds = cell, {}
         if (game := self.game(aim)) not in self._bounds:
-            tangent = _Tangent(cell, game)
-            self._bounds[game] = {side: _Bound(tangent, side) for side in (1, -1)}
+            tangent = Tangent(cell, game)
+            self._bounds[game] = {side: Bound(tangent, side) for side in (1, -1)}
         return self._bounds[game][sign]
 
     def _margin(self, claim: Claim, t: Floats) -> tuple[Floats, Floats]:
         """By how much the first value must exceed the second, and the rounding error of that."""
         margin = float(claim.margin(self.tolerance)) * t
         return margin, 8 * ROUNDING * np.abs(margin)
-
-
-class _Tangent:
-    """A game's values if all picks stay as they are at a cell's centre. They are linear in the weights."""
-
-    def __init__(self, cell: Cell, game: Game) -> None:
-        self.cell, self.free = cell, game
-        self.picks = game.at(cell.centre).choice.copy(), game.at(cell.centre).edge.copy()
-        self._game = game.committed(*self.picks, 1).committed(*self.picks, -1)
-        self._worth, self._error = _axes(self._game)
-        self._forms: dict[int, Form] = {}
-
-    def at_corners(self, choices: Ints) -> tuple[Floats, Floats]:
-        """(corners, choices), and (corners, 1) for their errors."""
-        return self.cell.floats @ self._worth[:, choices], (np.abs(self.cell.floats) @ self._error)[:, None]
-
-    def exactly(self, corner: Point, choice: int) -> Fraction:
-        if self._game.forms.vanish(corner):
-            return Fraction(0)
-        if choice not in self._forms:
-            self._forms[choice] = self._game.at(self.cell.centre).form(choice)
-        return sum((a * x for a, x in zip(self._forms[choice], corner.coordinates, strict=True)), Fraction(0))
-
-
-class _Bound:
-    """A game's values on one cell, from below (`sign` 1) or from above (-1). Its methods are as for `_Tangent`."""
-
-    def __init__(self, tangent: _Tangent, sign: int) -> None:
-        self.tangent, self.game = tangent, tangent.free.committed(*tangent.picks, sign)
-
-    def at_corners(self, choices: Ints) -> tuple[Floats, Floats]:
-        if self.game.linear:
-            return self.tangent.at_corners(choices)
-        worth, error = self._corners
-        return worth[:, choices], error[:, None]
-
-    def exactly(self, corner: Point, choice: int) -> Fraction:
-        return self.tangent.exactly(corner, choice) if self.game.linear else self.game.at(corner).value(choice)
-
-    @cached_property
-    def _corners(self) -> tuple[Floats, Floats]:
-        game, cell = self.game, self.tangent.cell
-        value, error = game.estimates(cell.corners)
-        return game.per_choice(game.per_edge(game.weights(cell.floats), value)), error
-
-
-def _axes(game: Game) -> tuple[Floats, Floats]:
-    """(1 + unknowns, choices): the coefficients of each value of a linear game; and the error of each row."""
-    axes = np.eye(game.forms.size)
-    value, error = game.solve(axes)
-    return game.per_choice(game.per_edge(game.weights(axes), value)), 2 * error
 
 
 def _piece(game: Game, point: Point, choice: int) -> Form:
@@ -215,4 +176,4 @@ def _piece(game: Game, point: Point, choice: int) -> Form:
         return solved.form(choice)
     except BudgetSpent:
         linear = game.committed(solved.choice, solved.edge, 1)
-        return tuple(Fraction(f"{value:.6g}") for value in _axes(linear)[0][:, choice])
+        return tuple(Fraction(f"{value:.6g}") for value in linear.axes()[0][:, choice])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
@@ -13,6 +14,7 @@ from dautool.arrays import Floats
 from dautool.certification.geometry import Form, Point
 from dautool.learn.design import feature_design
 from dautool.model.automaton import Model
+from dautool.model.numbers import Numbers
 from dautool.model.trace import Trace
 from dautool.model.weights import Terms, Weights
 from dautool.survey.answers import Item
@@ -29,6 +31,7 @@ class EdgeForms:
         self.infinite = np.isinf(weights.constant.floats[self._example])
         """(kinds,): the missing weight under `min`, which has no form."""
         self._terms: dict[int, Terms] = {}
+        self._whole: dict[int, tuple[list[tuple[int, int]], int]] = {}
 
     def __len__(self) -> int:
         return len(self._example)
@@ -46,10 +49,11 @@ class EdgeForms:
 
     def vanish(self, point: Point) -> bool:
         """Whether every weight is 0 there, as it often is at one corner of the bounds."""
-        return not any(point.coordinates[j] for j in self._used)
+        return not any(point.coordinates[j] for j in self.used)
 
     @cached_property
-    def _used(self) -> list[int]:
+    def used(self) -> list[int]:
+        """The columns that some weight has."""
         return sorted({j for kind in range(len(self)) for j, _ in self.terms(kind)})
 
     def terms(self, kind: int) -> Terms:
@@ -62,7 +66,22 @@ class EdgeForms:
 
     def at(self, kind: int, point: Point) -> Fraction:
         """The weight times the point's t."""
-        return sum((value * point.coordinates[j] for j, value in self.terms(kind)), Fraction(0))
+        return Fraction(*self._quotient(kind, point))
+
+    def numbers(self, point: Point) -> Numbers:
+        """The weight of each edge. This is `Weights.at`, but it makes a fraction only when one is asked for."""
+        t, nearest = point.coordinates[0], np.full(len(self), np.inf)
+        quotients = {kind: self._quotient(kind, point) for kind in np.flatnonzero(~self.infinite).tolist()}
+        nearest[~self.infinite] = [above / (below * t) for above, below in quotients.values()]
+        return Numbers(self.kind, nearest, lambda kind: Fraction(*quotients[kind]) / t)
+
+    def _quotient(self, kind: int, point: Point) -> tuple[int, int]:
+        if kind not in self._whole:
+            terms = self.terms(kind)
+            below = math.lcm(*(value.denominator for _, value in terms))
+            self._whole[kind] = [(j, int(value * below)) for j, value in terms], below
+        numerators, below = self._whole[kind]
+        return sum(value * point.coordinates[j] for j, value in numerators), below
 
     def form(self, kind: int) -> Form:
         return self.combined([(kind, Fraction(1))])

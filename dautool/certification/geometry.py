@@ -41,6 +41,18 @@ def dot(first: Iterable[int], second: Iterable[int]) -> int:
     return total
 
 
+class Linear:
+    """A form that is quick to evaluate at many points."""
+
+    def __init__(self, form: Form) -> None:
+        self.form = form
+        self._below = math.lcm(*(value.denominator for value in form))
+        self._above = [value.numerator * (self._below // value.denominator) for value in form]
+
+    def at(self, point: Point) -> Fraction:
+        return Fraction(dot(self._above, point.coordinates), self._below)
+
+
 def minus(first: Form, second: Form) -> Form:
     return tuple(a - b for a, b in zip(first, second, strict=True))
 

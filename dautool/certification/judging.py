@@ -6,22 +6,24 @@ A condition in a formula ranks the choices of another graph, so knowledge is kep
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from dautool.arrays import Ints, Mask
+from dautool.arrays import Floats, Ints, Mask
 from dautool.build.problem import Problem
 from dautool.certification.claims import Reasons, Values, beating, needed
 from dautool.certification.discounted import Discounted
 from dautool.certification.forms import EdgeForms
 from dautool.certification.geometry import Point
 from dautool.certification.minimum import Minimum
+from dautool.certification.reach import reach_of
 from dautool.check.checker import Bounds, Checker
 from dautool.check.paths import Paths
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.groups import marked
-from dautool.logic.formula import Formula, Level, Op, subformulas
+from dautool.logic.formula import Formula, Level, Op
 from dautool.values.precision import Precision
 
 Facts = Mapping[Values, Bounds]
@@ -40,6 +42,7 @@ class Judge:
     def __init__(self, problem: Problem, forms: EdgeForms, precision: Precision) -> None:
         self.model, self._forms, self._precision = problem.model, forms, precision
         self.claims = beating(problem.header.criterion)
+        self._reach = cache(reach_of)
         self._graphs: dict[tuple[bytes, ...], Values] = {}
         self._states: dict[Values, Ints] = {}
         self._nothing: dict[Values, Bounds] = {}
@@ -59,12 +62,19 @@ class Judge:
     def truth_by(self, formula: Formula, optimal: Callable[[Values], Bounds]) -> Bounds:
         return self._checker(optimal).states(formula)
 
-    def relevant(self, formula: Formula, states: Mask) -> Mask:
+    def relevant(self, formula: Formula, states: Mask, known: Facts) -> Mask:
         """The states whose optimal choices can matter to the formula in the given states."""
-        if any(part.op is Op.PERMITTED and part.args[1:] and part.args[1].deontic for part in subformulas(formula)):
-            return np.ones_like(states)  # the graph that is ranked is built from the truth in all states
-        tops = (part for part in subformulas(formula, lambda part: part.op in _BOOLEAN) if part.op not in _BOOLEAN)
-        return states if all(map(_is_local, tops)) else self.model.digraph.reachable(states)
+        reach = self._reach(formula)
+        if reach.everywhere or not reach.steps:
+            return states | reach.everywhere
+        distance = self._distances(formula, states, known)
+        return np.asarray(np.isfinite(distance) & (distance <= reach.steps))
+
+    def _distances(self, formula: Formula, states: Mask, known: Facts) -> Floats:
+        digraph = self.model.digraph
+        if self._reach(formula).optimal_only and self.main in known:
+            digraph = digraph.where(known[self.main].possible[self.model.graph.edge_choice])
+        return digraph.distances(states)
 
     def states_of(self, values: Values) -> Ints:
         """The model's state behind each choice."""
@@ -73,7 +83,7 @@ class Judge:
     def standings(self, formula: Formula, state: int, known: Facts, complete: Facts) -> list[Standing]:
         """What `complete` adds to `known` and can matter in the state, the nearest first."""
         seed = marked(np.array([state]), self.model.graph.states)
-        relevant, distance = self.relevant(formula, seed), self.model.digraph.distances(seed)
+        relevant, distance = self.relevant(formula, seed, known), self._distances(formula, seed, complete)
         found = []
         for values, full in complete.items():
             part, where = known.get(values) or self.nothing(values), self._states[values]
@@ -96,9 +106,6 @@ class Judge:
             return not is_open(self.truth(formula, facts))[state]
 
         return (standings[i] for i in needed(len(standings), settles))
-
-    def at(self, formula: Formula, relevant: Mask, point: Point, known: Facts) -> Sighting:
-        return Sighting(self, formula, relevant, point, known)
 
     def _checker(self, optimal: Callable[[Values], Bounds]) -> Checker:
         model = self.model
@@ -127,10 +134,11 @@ class Judge:
 
 
 class Sighting:
-    """A formula at one point: the standing there of each relevant choice that is not known, and the `truth`."""
+    """A formula at one point, in some states: the standing there of each relevant choice that is not known, and the `truth`."""
 
-    def __init__(self, judge: Judge, formula: Formula, relevant: Mask, point: Point, known: Facts) -> None:
-        self._judge, self._relevant, self._point, self._known = judge, relevant, point, known
+    def __init__(self, judge: Judge, formula: Formula, states: Mask, point: Point, known: Facts) -> None:
+        self._judge, self._point, self._known = judge, point, known
+        self._relevant = judge.relevant(formula, states, known)
         self._asked: dict[Values, tuple[Reasons, Mask]] = {}
         self.facts: dict[Values, Bounds] = {}
         self.truth = judge.truth_by(formula, self._optimal)
@@ -163,15 +171,6 @@ def _closed(graph: ChoiceGraph, sure: Mask, possible: Mask) -> Bounds:
     """Some choice is optimal, so one that is left alone is."""
     alone = np.add.reduceat(possible, graph.choice_start[:-1], dtype=np.intp) == 1
     return Bounds.of(sure | (possible & alone[graph.choice_state]), possible)
-
-
-_BOOLEAN = (Op.AND, Op.OR, Op.NOT)
-
-
-def _is_local(formula: Formula) -> bool:
-    """Whether it asks at most which choices are optimal in the present state."""
-    first_only = formula.op is Op.PERMITTED or (formula.op is Op.LIKELY and formula.data.optimal == "first")
-    return not formula.deontic or (first_only and not any(arg.deontic for arg in formula.args))
 
 
 class _Checker(Checker):

@@ -10,6 +10,7 @@ from dautool.arrays import Mask
 from dautool.build.problem import Problem
 from dautool.certification.admissible import Admissible
 from dautool.certification.findings import Bounded, Findings, News, Proved, Witnessed
+from dautool.certification.forms import EdgeForms
 from dautool.certification.geometry import Point
 from dautool.check.draws import Draws
 from dautool.check.verdicts import located
@@ -20,11 +21,11 @@ _BATCH_EDGES = 500_000
 
 
 class Ledger:
-    def __init__(self, problem: Problem, admissible: Admissible, precision: Precision) -> None:
+    def __init__(self, problem: Problem, forms: EdgeForms, admissible: Admissible, precision: Precision) -> None:
         self.problem, self.admissible, self.precision = problem, admissible, precision
         self.findings = Findings(len(problem.specs), problem.model.graph.states)
         self._unsent: list[News] = [Bounded(admissible.clauses)]
-        self._cuts_sent = 0
+        self._forms, self._cuts_sent = forms, 0
         self._tried: set[tuple[int, ...]] = set()
 
     def record(self, news: News) -> None:
@@ -75,4 +76,4 @@ class Ledger:
 
     def _weighted(self, point: Point) -> Weighted:
         model = self.problem.model
-        return Weighted(model, model.weights.at(point.theta), self.problem.header.criterion, self.precision)
+        return Weighted(model, self._forms.numbers(point), self.problem.header.criterion, self.precision)

@@ -46,7 +46,7 @@ class Likelihood:
         self.unit = np.array([1 / (pairs.typical(column) or 1) for column in rows.T])
         """(1 + unknowns,): how much of each coordinate is worth 1 in a typical pair."""
         self._contrasts = Contrasts.of(pairs, rows * self.unit)
-        self.best, self.converged = self.least(conditions)
+        self.best, self.converged = self.least(conditions, np.zeros(len(self.unit)))
         self.freedom = self._rank([c for c in conditions if c.relation == "=="])
         self.allowance = float(chdtri(self.freedom, 1 - confidence)) / 2 if self.freedom else math.inf
         least = float(self.loss(self.best[None])[0])
@@ -57,12 +57,15 @@ class Likelihood:
     def admits(self, points: Floats) -> Mask:
         return np.asarray(self.loss(points) <= self._level - self._margin)
 
+    def rejects(self, points: Floats) -> Mask:
+        return np.asarray(self.loss(points) > self._level + self._margin + 2 * self._noise)
+
     def loss(self, points: Floats) -> Floats:
         logits, pairs = self._logits(points), self._pairs
         upsets = np.where(logits > 0, pairs.losses, pairs.wins) * np.abs(logits)
         return np.asarray(np.log1p(np.exp(-np.abs(logits))) @ self._count + upsets.sum(axis=1))
 
-    def least(self, conditions: Sequence[Condition]) -> tuple[Floats, bool]:
+    def least(self, conditions: Sequence[Condition], near: Floats | None = None) -> tuple[Floats, bool]:
         """The point of least loss in the closure of the conditions, and whether the search converged."""
         rows = [scaled_floats(c.normal) * self.unit * sign for c in conditions for sign in _SIGNS[c.relation]]
         normals = np.array([-np.eye(len(self.unit))[0], *rows])
@@ -72,8 +75,10 @@ class Likelihood:
         contrasts, eye = Contrasts(self._contrasts.incidence, self._contrasts.rows[:, free]), np.eye(len(self.unit))
         ridge, normals = _RIDGE * eye[free, free], normals[:, free]
         problem = Logistic(contrasts, np.zeros(len(pairs)), pairs.wins, pairs.losses, ridge, normals, limits, False)
-        gradient, _, hessian = problem.expanded(np.zeros(len(ridge)))
-        mode = problem.mode(quadratic_step(hessian + 1e-3 * eye[free, free], gradient, normals, limits))
+        start = ((self.best if near is None else near) / self.unit)[free]
+        gradient, _, hessian = problem.expanded(start)
+        step = quadratic_step(hessian + 1e-3 * eye[free, free], gradient, normals, limits - normals @ start)
+        mode = problem.mode(start + step)
         return self.unit * (mode.point if self.scaled else np.append(1, mode.point)), mode.converged
 
     def first_cuts(self) -> list[Condition]:
@@ -90,7 +95,7 @@ class Likelihood:
         steps = np.pad(directions.T, ((0, 0), (int(not self.scaled), 0))) * self.unit * math.sqrt(self.allowance)
         steps = np.repeat(steps, 2, axis=0) * np.resize([1, -1], 2 * len(steps))[:, None]
         for _ in range(_HALVINGS):
-            inside = ~self._outside(self.best + steps)
+            inside = ~self.rejects(self.best + steps)
             steps[inside] *= 2
         return self.cuts_between(self.best, self.best + steps[~inside]) if not inside.all() else []
 
@@ -100,7 +105,7 @@ class Likelihood:
         near, far = np.zeros(len(outer)), np.ones(len(outer))
         while (far - near > far * 2.0**-_HALVINGS).any() and far.min() > 1e-30:
             middle = (near + far) / 2
-            outside = self._outside(inner + middle[:, None] * (outer - inner))
+            outside = self.rejects(inner + middle[:, None] * (outer - inner))
             near, far = np.where(outside, near, middle), np.where(outside, middle, far)
         return [cut for point in inner + far[:, None] * (outer - inner) if (cut := self.cut_at(point)) is not None]
 
@@ -120,9 +125,6 @@ class Likelihood:
         if not self.scaled:
             normal[0] += math.ceil(Fraction(room) * _GRID * self._denominator)
         return Condition.of(normal, ">=")
-
-    def _outside(self, points: Floats) -> Mask:
-        return np.asarray(self.loss(points) > self._level + self._margin + 2 * self._noise)
 
     def _fitted(self, points: Floats) -> Floats:
         """Rescaled so that straight lines between them are evenly paced."""

@@ -47,9 +47,12 @@ class Minimum:
 
     def proven(self, cell: Cell, claim: Claim, first: Ints, second: Ints) -> Mask:
         pairs = zip(first.tolist(), second.tolist(), strict=True)
-        return np.array([next(self.cuts(cell, claim, *pair), None) is None for pair in pairs], dtype=bool)
+        return np.array([next(self.splits(cell, claim, *pair), None) is None for pair in pairs], dtype=bool)
 
-    def cuts(self, cell: Cell, claim: Claim, first: int, second: int) -> Iterator[Condition]:
+    def hints(self) -> list[Floats]:
+        return []
+
+    def splits(self, cell: Cell, claim: Claim, first: int, second: int) -> Iterator[Condition]:
         """Of conditions that together imply the claim, those that fail somewhere in the cell."""
         below = self.support(cell.centre, claim.first, first, 1)
         for one, other in product(below, self.support(cell.centre, claim.second, second, -1)):

@@ -21,7 +21,7 @@ Piece = tuple[Condition, ...]
 
 
 def region_of_spec(judge: Judge, admissible: Admissible, spec: Spec, root: Cell) -> tuple[Piece, ...] | None:
-    """Admissible weights lie in a piece just if the spec holds in all its states. `None` if that takes too many cells."""
+    """Admissible weights lie in a piece just if the spec holds in all its states. `None` if there are too many."""
     states = marked(spec.states, judge.model.graph.states)
     holding: list[Cell] = []
     failing: list[Cell] = []
@@ -32,11 +32,11 @@ def region_of_spec(judge: Judge, admissible: Admissible, spec: Spec, root: Cell)
         cell, facts = pending.pop()
         view = View(judge, spec.formula, states, cell, facts)
         if view.truth.sure[states].all() or not view.truth.possible[states].all():
-            if admissible.contains(cell.centre) or cell.within(admissible.cuts_off(cell.centre, cell)[0]):
+            if admissible.contains(cell.centre) or cell.within(admissible.cuts_off(cell.centre, cell.conditions)[0]):
                 (holding if view.truth.sure[states].all() else failing).append(cell)
             continue
         undecided = states & is_open(view.truth)
-        halves = view.halves(int(np.argmax(undecided.astype(int) + (undecided & ~view.centre.truth.possible))))
+        halves = view.parts(int(np.argmax(undecided.astype(int) + (undecided & ~view.centre.truth.possible))))
         if halves is None:
             return None
         pending += [(half, view.facts) for half in halves]

@@ -47,7 +47,7 @@ def search(problem: Problem, precision: Precision, strict: bool, confidence: flo
     """Yields what it finds as it goes. It may never end, so it is run with a deadline."""
     log, forms = Log(), EdgeForms(problem.model.weights)
     admissible = admissible_weights(problem, forms, strict, confidence, log)
-    ledger = Ledger(problem, admissible, precision)
+    ledger = Ledger(problem, forms, admissible, precision)
     yield [*log.diagnostics, *ledger.news()]
     for _ in _steps(ledger, Judge(problem, forms, precision), seed):
         if news := ledger.news():
@@ -85,9 +85,9 @@ def _steps(ledger: Ledger, judge: Judge, seed: int) -> Iterator[None]:
     yield from _settle(ledger, judge, root if problem.model.discount is not None else None)
     for index, spec in enumerate(problem.specs):
         varies = findings.depends(index)[spec.states].any() and not findings.proved[index, 0, spec.states].any()
-        if root is not None and unknowns <= regions.MOST_UNKNOWNS and varies:
-            if (pieces := regions.region_of_spec(judge, admissible, spec, root)) is not None:
-                yield ledger.record(Mapped(index, pieces))
+        mapped = unknowns <= regions.MOST_UNKNOWNS and varies
+        if root and mapped and (pieces := regions.region_of_spec(judge, admissible, spec, root)) is not None:
+            yield ledger.record(Mapped(index, pieces))
 
 
 def _try(ledger: Ledger, points: Sequence[Point]) -> Iterator[None]:

@@ -66,7 +66,7 @@ class Solver:
 
     def _examine(self, point: Point) -> None:
         judge, formula, state = self._judge, self._formula, self._state
-        seen = Sighting(judge, formula, judge.relevant(formula, self._lead), point, {})
+        seen = Sighting(judge, formula, self._lead, point, {})
         if is_open(seen.truth)[state]:
             self.stuck = True
         elif seen.truth.sure[state] == self._expected:

@@ -8,10 +8,11 @@ from itertools import islice
 
 import numpy as np
 
-from dautool.arrays import Mask
+from dautool.arrays import Floats, Mask
+from dautool.certification.admissible import Admissible
 from dautool.certification.cells import Cell, TooManyCorners
 from dautool.certification.claims import Values
-from dautool.certification.geometry import Point
+from dautool.certification.geometry import Condition, Point
 from dautool.certification.judging import Facts, Judge, Sighting, is_open, with_standings
 from dautool.certification.ledger import Ledger
 from dautool.check.checker import Bounds
@@ -19,7 +20,8 @@ from dautool.learn.constraints import Region
 from dautool.logic.formula import Formula
 
 _MOST_TRIES = 12
-_MOST_TRIMS = 40
+_MOST_TRIMS = 20
+"""Tangent cuts in a row, past which they are taken to make no headway."""
 
 
 class View:
@@ -27,7 +29,7 @@ class View:
 
     def __init__(self, judge: Judge, formula: Formula, states: Mask, cell: Cell, known: Facts) -> None:
         self._judge, self._formula, self.cell = judge, formula, cell
-        self.centre = Sighting(judge, formula, judge.relevant(formula, states), cell.centre, known)
+        self.centre = Sighting(judge, formula, states, cell.centre, known)
         self.facts = dict(known)
         self.truth = judge.truth_by(formula, self._optimal)
 
@@ -37,19 +39,24 @@ class View:
         self.facts[values] = with_standings(values, self.centre.known(values), settled, reasons.optimal)
         return self.facts[values]
 
-    def halves(self, state: int) -> tuple[Cell, Cell] | None:
-        """A split for the nearest choice that the formula needs in a state where it is open; `None` if there is none."""
+    def splits(self, state: int) -> Iterator[Condition]:
+        """Splits for the nearest choice that the formula needs in a state where it is open, the best first."""
         judge, formula = self._judge, self._formula
         standings = judge.standings(formula, state, self.facts, self.centre.facts)
         last = next(judge.decisive(formula, state, self.facts, standings), None)
-        if last is None or is_open(self.centre.truth)[state]:
-            return None
-        first = next(judge.decisive(formula, state, self.facts, standings[standings.index(last) :: -1]), last)
-        for values, choice, _ in dict.fromkeys([first, last]):
-            for cut in islice(self.centre.reasons(values)[0].cuts(self.cell, choice), _MOST_TRIES):
-                one, other = self.cell.split(cut)
-                if one is not None and other is not None:
-                    return one, other
+        if last is not None and not is_open(self.centre.truth)[state]:
+            first = next(judge.decisive(formula, state, self.facts, standings[standings.index(last) :: -1]), last)
+            for values, choice, _ in dict.fromkeys([first, last]):
+                yield from islice(self.centre.reasons(values)[0].splits(self.cell, choice), _MOST_TRIES)
+
+    def parts(self, state: int, admissible: Admissible | None = None) -> list[Cell] | None:
+        """Smaller cells that hold all of this one, or all of it that is `admissible`. `None` if there are none."""
+        for split in self.splits(state):
+            if admissible and (part := self.cell.within(admissible.instead_of(split, self.cell))) is not self.cell:
+                return [part] if part else []
+            one, other = self.cell.split(split)
+            if one is not None and other is not None:
+                return [one, other]
         return None
 
 
@@ -78,7 +85,6 @@ class Splitter:
         states = findings.unknown(spec) & (self._expected | findings.seen(spec, False))
         self._stacks: dict[int, list[_Node]] = {state: [] for state in np.flatnonzero(states).tolist()}
         self._left = np.zeros(len(states), dtype=np.intp)
-        self._view: View | None = None
         self.stuck = ~states
         """The states that this search has given up on."""
         if states.any():
@@ -104,6 +110,9 @@ class Splitter:
         lead = np.arange(len(node.open)) == state
         view = View(self._judge, self._formula, lead, node.cell, node.facts)
         parts: list[Cell] | None = []
+        self._follow(node.cell, [hint for values in view.facts for hint in values.hints()])
+        if not self._ledger.findings.unknown(self._spec)[state]:
+            return True
         if self._surprises(view.centre.truth)[state]:
             parts = self._chase(node, state)
             if not self._ledger.findings.unknown(self._spec)[state]:
@@ -111,16 +120,16 @@ class Splitter:
             if parts is None:
                 return False
         elif is_open(view.truth)[state]:
-            if (halves := view.halves(state)) is None:
+            if (parts := view.parts(state, self._ledger.admissible if node.trims < _MOST_TRIMS else None)) is None:
                 return False
-            parts = list(halves)
         elif self._surprises(view.truth)[state]:
             return False
         else:
             return self._replace(node, lead, [])
         states = node.open & self._ledger.findings.unknown(self._spec)
         children = [self._examined(part, view.facts, states) for part in parts]
-        moving = states & (lead | (sum(child.open.astype(int) for child in children) < 2))
+        left_open = sum(child.open.astype(int) for child in children)
+        moving = states & (lead | (left_open < max(len(children), 1)))
         for child in children:
             child.trims = node.trims + 1 if len(children) == 1 else 0
         return self._replace(node, moving, children)
@@ -141,13 +150,21 @@ class Splitter:
             self._witness(cell, cell.centre, surprises)
         return _Node(cell, view.facts, states & ~np.where(self._expected, view.truth.sure, ~view.truth.possible))
 
+    def _follow(self, cell: Cell, hints: list[Floats]) -> None:
+        """Try a little way inside the cell from each hint. A direction is followed from the origin, if that is near."""
+        admissible, centre = self._ledger.admissible, cell.centre.floats[1:] / cell.centre.floats[0]
+        thetas = [hint[1:] / hint[0] if hint[0] > 1e-9 else hint[1:] * admissible.spread.min() / 4 for hint in hints]
+        points = (p for theta in thetas for p in islice(admissible.near(0.999 * theta + 0.001 * centre), 2, 3))
+        for point in self._ledger.promising(list(points)):
+            self._ledger.confirm(point)
+
     def _chase(self, node: _Node, state: int) -> list[Cell] | None:
         """The centre has the other truth, but may not be admissible: look for a witness, and else cut it off."""
         cell, admissible, lead = node.cell, self._ledger.admissible, np.arange(len(node.open)) == state
         if admissible.contains(cell.centre):
             self._witness(cell, cell.centre, lead)
             return None
-        cuts, inside = admissible.cuts_off(cell.centre, cell)
+        cuts, inside = admissible.cuts_off(cell.centre, cell.conditions)
         if inside is not None and inside[0] > 0:
             assert admissible.likelihood is not None
             shares = 0.5 ** np.arange(1, 12)[:, None]
@@ -155,18 +172,18 @@ class Splitter:
             for trial in trials[admissible.likelihood.admits(trials)][:1]:
                 self._witness(cell, Point.of(_on_faces(cell).exact(trial[1:], admissible.spread)), lead)
         part = cell.within(cuts)
-        return None if part is cell or node.trims > _MOST_TRIMS else [part] if part else []
+        return None if part is cell or node.trims > 2 * _MOST_TRIMS else [part] if part else []
 
     def _witness(self, cell: Cell, point: Point, states: Mask) -> None:
         """Confirm the point, or rather one near it with fewer digits."""
-        ledger, judge, relevant = self._ledger, self._judge, self._judge.relevant(self._formula, states)
+        ledger, judge = self._ledger, self._judge
         theta = np.array(point.theta, dtype=float)
         rounded = Point.of(_on_faces(cell).exact(theta, ledger.admissible.spread))
         for trial in (*filter(cell.contains, ledger.admissible.near(theta)), rounded, point):
             wanted = states & ledger.findings.unknown(self._spec)
             if (
                 wanted.any()
-                and (self._surprises(Sighting(judge, self._formula, relevant, trial, {}).truth) & wanted).any()
+                and (self._surprises(Sighting(judge, self._formula, wanted, trial, {}).truth) & wanted).any()
             ):
                 ledger.confirm(trial)
 

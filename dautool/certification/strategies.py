@@ -6,14 +6,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from dautool.arrays import Floats, Ints, Mask
 from dautool.certification.forms import EdgeForms
-from dautool.certification.geometry import Form, Point
+from dautool.certification.geometry import Form, Linear, Point
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.groups import group_max, marked
 from dautool.model.numbers import Numbers
@@ -104,6 +104,12 @@ class Game:
         rounding = operations * ROUNDING * (size + np.abs(value).max(axis=1)) + _UNDERFLOW
         return value, 2 * (np.abs(best - value).max(axis=1) + 2 * rounding) / float(1 - self.discount)
 
+    def axes(self) -> tuple[Floats, Floats]:
+        """Of a linear game, (1 + unknowns, choices): the coefficients of each value; and the error of each row."""
+        axes = np.eye(self.forms.size)
+        value, error = self.solve(axes)
+        return self.per_choice(self.per_edge(self.weights(axes), value)), 2 * error
+
     def weights(self, points: Floats) -> Floats:
         """(points, edges)"""
         return np.asarray(self.forms.matrix @ points.T).T[:, self.kind]
@@ -155,24 +161,21 @@ class Solved:
 
     def form(self, choice: int) -> Form:
         """The value of the choice under a strategy that is exactly optimal here, as a function of the unknowns."""
-        game = self.game
         states, tied = self._ahead(choice)
         if tied:
             self.value(choice)
-        if not game.edge_sign:
-            return tuple(self._along(choice, states, axis) for axis in range(game.forms.size))
-        steps, place = [int(self.edge[choice])], {}
-        while (state := int(game.graph.target[steps[-1]])) not in place:
-            place[state] = len(steps)
-            steps.append(int(self.edge[self.choice[state]]))
-        kinds = game.kind[steps].tolist()
-        return game.forms.discounted(kinds[: place[state]], kinds[place[state] :], game.discount)
+        if self.game.edge_sign:
+            return self._lasso(choice).form
+        return tuple(self._along(choice, states, axis) for axis in range(self.game.forms.size))
 
     def value(self, choice: int) -> Fraction:
-        """Strategy iteration: the minimiser improves until it cannot, and only then the maximiser."""
+        """By strategy iteration: the minimiser improves until it cannot, and only then the maximiser."""
         if self.game.forms.vanish(self.point):
             return Fraction(0)
-        states = [state for state in self._ahead(choice)[0] if state not in self._value]
+        ahead, tied = self._ahead(choice)
+        if self.game.edge_sign and not tied:
+            return self._lasso(choice).at(self.point)
+        states = [state for state in ahead if state not in self._value]
         budget, value = self._budget(), dict(self._value)
         while states:
             solve_linear({state: self._equation(int(self.choice[state])) for state in states}, value, budget)
@@ -180,6 +183,15 @@ class Solved:
                 break
         self._value = value
         return self._best(choice, value)
+
+    def _lasso(self, choice: int) -> Linear:
+        """The value of the execution that the picks make."""
+        game, steps, place = self.game, [int(self.edge[choice])], {}
+        while (state := int(game.graph.target[steps[-1]])) not in place:
+            place[state] = len(steps)
+            steps.append(int(self.edge[self.choice[state]]))
+        kinds = tuple(game.kind[steps].tolist())
+        return _lasso_value(game.forms, kinds[: place[state]], kinds[place[state] :], game.discount)
 
     def _improve(self, states: Sequence[int], value: dict[int, Fraction], sign: int) -> bool:
         game, improved = self.game, False
@@ -256,3 +268,8 @@ class Solved:
 
     def _budget(self) -> Budget:
         return Budget(math.inf if self.game.edge_sign else _WORK)
+
+
+@lru_cache(maxsize=20_000)
+def _lasso_value(forms: EdgeForms, prefix: tuple[int, ...], loop: tuple[int, ...], discount: Fraction) -> Linear:
+    return Linear(forms.discounted(prefix, loop, discount))
