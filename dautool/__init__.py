@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from dautool.api.certificates import CertifyResult
     from dautool.api.certifying import certify
     from dautool.api.checking import check, learn
+    from dautool.api.comparing import DiffResult, diff
     from dautool.api.discovering import ObligationsResult, obligations
     from dautool.api.experimenting import ExperimentResult, experiment
     from dautool.api.explaining import Explanation, explain
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from dautool.api.sensitivity import SensitivityResult, sensitivity
     from dautool.api.simulating import SimulateResult, simulate, simulate_answers
     from dautool.diagnostics import Diagnostic, InputError
+    from dautool.reporting.page import report
 
 _HOMES = {
     "AskResult": "api.asking",
@@ -42,6 +44,7 @@ _HOMES = {
     "CertifyResult": "api.certificates",
     "CheckResult": "api.results",
     "Diagnostic": "diagnostics",
+    "DiffResult": "api.comparing",
     "ExperimentResult": "api.experimenting",
     "Explanation": "api.explaining",
     "ExportResult": "api.exporting",
@@ -65,6 +68,7 @@ _HOMES = {
     "certify": "api.certifying",
     "check": "api.checking",
     "check_under": "api.beliefs.checking",
+    "diff": "api.comparing",
     "experiment": "api.experimenting",
     "explain": "api.explaining",
     "export": "api.exporting",
@@ -72,6 +76,7 @@ _HOMES = {
     "learn": "api.checking",
     "obligations": "api.discovering",
     "rank": "api.ranking",
+    "report": "reporting.page",
     "sensitivity": "api.sensitivity",
     "simulate": "api.simulating",
     "simulate_answers": "api.simulating",
@@ -82,6 +87,7 @@ __all__ = [
     "CertifyResult",
     "CheckResult",
     "Diagnostic",
+    "DiffResult",
     "ExperimentResult",
     "Explanation",
     "ExportResult",
@@ -105,6 +111,7 @@ __all__ = [
     "certify",
     "check",
     "check_under",
+    "diff",
     "experiment",
     "explain",
     "export",
@@ -112,6 +119,7 @@ __all__ = [
     "learn",
     "obligations",
     "rank",
+    "report",
     "sensitivity",
     "simulate",
     "simulate_answers",

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import webencodings
@@ -15,10 +16,24 @@ from dautool.source import Source, Span
 
 StrPath = str | os.PathLike[str]
 
+_elsewhere: ContextVar[Callable[[StrPath], bytes | None] | None] = ContextVar("elsewhere", default=None)
+
+
+@contextmanager
+def reading_from(read: Callable[[StrPath], bytes | None]) -> Iterator[None]:
+    """Within the block, every input comes from `read`, or from the disk where that gives `None`."""
+    token = _elsewhere.set(read)
+    try:
+        yield
+    finally:
+        _elsewhere.reset(token)
+
 
 def read_bytes(path: StrPath, named_at: Span | None = None) -> bytes:
     """The contents of a file. A fault is reported at `named_at`, the statement that asked for the file."""
     try:
+        if (elsewhere := _elsewhere.get()) is not None and (data := elsewhere(path)) is not None:
+            return data
         with open(path, "rb") as stream:
             data = b"" if os.fstat(stream.fileno()).st_size > limits.FILE_BYTES else stream.read(limits.FILE_BYTES)
             if stream.read(1):
@@ -53,6 +68,11 @@ def source_of(text: str, name: str) -> Source:
 def _not_text(span: Span) -> Exception:
     advice = 'save it with the encoding UTF-8; a spreadsheet calls that "CSV UTF-8"'
     return error("not-utf8", f"`{span.source.name}` is not UTF-8 text", span, advice)
+
+
+def refuse_to_replace(output: StrPath, inputs: Iterable[StrPath]) -> None:
+    if os.path.realpath(output) in map(os.path.realpath, inputs):
+        raise error("unwritable-file", f"writing to `{output}` would replace an input", None, "choose another name")
 
 
 @contextmanager

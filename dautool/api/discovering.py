@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
-from pathlib import Path
 from typing import Unpack
 
 import numpy as np
@@ -18,10 +17,10 @@ from dautool.arrays import Floats, Ints
 from dautool.build.filling import seen_from
 from dautool.build.problem import Problem
 from dautool.check.draws import draws_for
-from dautool.diagnostics import Diagnostic, Log, counted, error
-from dautool.discovery.search import Found, discover, with_support
+from dautool.diagnostics import Diagnostic, Log, counted
+from dautool.discovery.search import MOST_WORK, Found, discover, with_support
 from dautool.discovery.vocabulary import vocabulary_of
-from dautool.files import StrPath, write_text
+from dautool.files import StrPath, refuse_to_replace, write_text
 from dautool.graph.groups import starts
 from dautool.source import Source, Span
 from dautool.syntax import statements as st
@@ -70,6 +69,19 @@ class ObligationsResult:
             return tuple(plain)
         return tuple(Obligation(o.formula, o.sentence, s) for o, s in zip(plain, support[rows].tolist(), strict=True))
 
+    def of_group(self, states: Sequence[int]) -> tuple[Obligation, ...]:
+        """The obligations that the states share, each with its least support among them."""
+        columns = zip(*map(self.of_number, states if self.analysis.fit else states[:1]), strict=True)
+        return tuple(min(column, key=lambda obligation: obligation.support or 0) for column in columns)
+
+    @cached_property
+    def ranked_groups(self) -> list[list[int]]:
+        """Initial states first, then reachable ones, then by size."""
+        model = self.analysis.weighted.model
+        initial = set(model.initial.tolist())
+        groups = [sorted(group, key=lambda state: state not in initial) for group in self.numbered_groups]
+        return sorted(groups, key=lambda g: (g[0] not in initial, not model.reachable[g].any(), -len(g)))
+
     @cached_property
     def numbered_groups(self) -> list[list[int]]:
         start, which, _ = self._by_state
@@ -113,9 +125,9 @@ def obligations(
     return ObligationsResult(log.diagnostics, analysis, result.found, result.worded)
 
 
-def discovered(analysis: Analysis, over: Sequence[str] = ()) -> ObligationsResult:
+def discovered(analysis: Analysis, over: Sequence[str] = (), most_work: int = MOST_WORK) -> ObligationsResult:
     problem, weighted, fit = analysis.problem, analysis.weighted, analysis.fit
-    found = discover(weighted, vocabulary_of(problem, weighted.checker, over))
+    found = discover(weighted, vocabulary_of(problem, weighted.checker, over), most_work)
     if fit is not None and fit.draws is not None:
         found = with_support(found, weighted, fit.draws(draws_for(weighted)))
     agent = spelled(_agent(problem))
@@ -134,8 +146,7 @@ def _pins(result: ObligationsResult, output: StrPath, log: Log) -> Iterator[str]
     """States share a line only if every draw agrees on them, so each line has the support of its own states."""
     analysis, names = result.analysis, result.analysis.weighted.model.state_names
     model_file = analysis.problem.document.source.name
-    if Path(output).resolve() == Path(model_file).resolve():
-        raise error("unwritable-file", f"writing to `{output}` would replace the model")
+    refuse_to_replace(output, analysis.problem.inputs)
     taken = {spec.name.text for spec in analysis.problem.document.all(st.Spec)}
     free = (name for k in count(1) if (name := f"pinned_{k}") not in taken)
     yield "# Written by `dautool obligations`. Check it with the same options."

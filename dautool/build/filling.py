@@ -11,7 +11,7 @@ from pathlib import Path
 from dautool.build.problem import Problem
 from dautool.build.survey import beside
 from dautool.diagnostics import error
-from dautool.files import StrPath
+from dautool.files import StrPath, refuse_to_replace
 from dautool.model.numbers import number_text
 from dautool.source import Span
 from dautool.syntax import statements as st
@@ -22,8 +22,7 @@ def filled_in(problem: Problem, estimate: Sequence[Fraction], output: StrPath) -
     """The text for the path `output`. It keeps comments and layout, and checks as the problem did at the estimate."""
     if problem.file != problem.document.source.name:
         raise error("bad-about", f"`{problem.file}` has no weights to fill in; use `{problem.document.source.name}`")
-    if Path(output).resolve() == Path(problem.file).resolve():
-        raise error("unwritable-file", f"writing to `{output}` would replace the model that is being learned")
+    refuse_to_replace(output, problem.inputs)
     text, pieces, done = problem.document.source.text, [], 0
     for span, new in sorted(_edits(problem, estimate, output), key=lambda edit: edit[0].start):
         pieces += [text[done : span.start], new]

@@ -19,7 +19,7 @@ from dautool.build.names import already_reported
 from dautool.build.scope import Scope
 from dautool.build.space import Space
 from dautool.build.specs import Spec, one_line, specs_of
-from dautool.build.survey import Survey, gather_survey
+from dautool.build.survey import Survey, beside, gather_survey
 from dautool.build.traces import state_named
 from dautool.diagnostics import Log, closest, counted, error, unknown_name
 from dautool.graph.groups import marked
@@ -65,6 +65,13 @@ class Problem:
     def file(self) -> str:
         """The file that was asked for. If it is `about` another, `document.source` is that one."""
         return next((s.span.source for s in self.document.all(st.About)), self.document.source).name
+
+    @property
+    def inputs(self) -> list[str]:
+        """Every file that it was read from."""
+        kinds = st.Import | st.Traces | st.Comparisons | st.Observations
+        named = (beside(s.path) for s in self.document.statements if isinstance(s, kinds))
+        return list(dict.fromkeys([self.file, self.document.source.name, *named]))
 
     def state(self, name: str) -> int:
         """The number of a state that the caller names."""

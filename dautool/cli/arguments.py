@@ -36,6 +36,11 @@ def add_queries(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--at", action="append", default=[], metavar="STATE", help=text)
 
 
+def add_over(parser: argparse.ArgumentParser) -> None:
+    text = "search for obligations over this, and not over all labels and defines"
+    parser.add_argument("--over", action="append", default=[], metavar="CONDITION", help=text)
+
+
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     """The options of every command on a .dau file, with `--json` and `--seed`. `model_options` collects them."""
     add = parser.add_argument

@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE")
     add("-o", "--output", metavar="OUT.dau", help="write the obligations as `require` lines")
-    add("--over", action="append", default=[], metavar="CONDITION", help="search over this, not all labels and defines")
+    shared.add_over(parser)
     add("--at", action="append", default=[], metavar="STATE", help="print only this state's obligations, in full")
     add("--all", action="store_true", help="print every group of states, and every obligation")
     shared.add_model_options(parser)

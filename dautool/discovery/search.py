@@ -20,7 +20,8 @@ from dautool.logic.formula import Formula, Level
 from dautool.progress import progress
 from dautool.syntax.words import spelled
 
-_MOST_WORK = 10**10
+MOST_WORK = 10**10
+"""Patterns times transitions."""
 _Bits = NDArray[np.uint8]
 """A set of states, eight to a byte, since there are thousands of them."""
 
@@ -37,9 +38,9 @@ class Found:
     """In each of those states, if the weights were learned."""
 
 
-def discover(weighted: Weighted, words: Vocabulary) -> list[Found]:
+def discover(weighted: Weighted, words: Vocabulary, most_work: int) -> list[Found]:
     """What is undecided is left out. The order is from the plainest to the most involved."""
-    return [*_about_actions(weighted), *_about_states(weighted, words)]
+    return [*_about_actions(weighted), *_about_states(weighted, words, most_work)]
 
 
 def with_support(found: Sequence[Found], weighted: Weighted, thetas: Floats) -> list[Found]:
@@ -71,9 +72,9 @@ def _about_actions(weighted: Weighted) -> Iterator[Found]:
             yield Found("cstit", f"{sign}does({spelled(name)})", core.ought(~does if sign else does), states)
 
 
-def _about_states(weighted: Weighted, words: Vocabulary) -> Iterator[Found]:
+def _about_states(weighted: Weighted, words: Vocabulary, most_work: int) -> Iterator[Found]:
     size, literals = weighted.model.graph.states, len(words.texts)
-    if 3 * literals**2 * weighted.model.graph.edges > _MOST_WORK:
+    if 3 * literals**2 * weighted.model.graph.edges > most_work:
         message = f"searching over {literals // 2} conditions on a model of this size would take too long"
         raise error("search-too-large", message, None, "choose fewer with `--over NAME`")
     if not weighted.deciding.any():

@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dautool.api.analysis import Analysis
-from dautool.api.results import ActionResult, CheckResult, Execution, SpecResult, state_result
+from dautool.api.results import ActionResult, CheckResult, Execution, SpecResult, Step, state_result
 from dautool.arrays import Mask
 from dautool.check.verdicts import Verdict
 from dautool.diagnostics import counted
+from dautool.model.automaton import Model
 from dautool.model.numbers import number_text
 from dautool.views.learning import learning_text
 from dautool.views.style import Style, Tone, aligned
@@ -33,7 +34,7 @@ def check_text(result: CheckResult, style: Style, *, summary: bool = False, deta
     if not summary:
         blocks.append(_states(analysis))
     blocks += [spec_text(s, v, analysis, style) for s, v in zip(result.specs, analysis.verdicts, strict=True)]
-    blocks.append(_tally(result))
+    blocks.append(tally(result))
     return [line for block in blocks if block for line in ("", *block)][1:]
 
 
@@ -41,14 +42,17 @@ def heading(analysis: Analysis, style: Style) -> list[str]:
     """The model's size, and how its actions are ranked."""
     weighted = analysis.weighted
     model, graph = weighted.model, weighted.model.graph
-    accumulation = "min" if model.discount is None else f"discounted {number_text(model.discount)}"
     size = f"{counted(graph.states, 'state')}, {counted(graph.choices, 'choice')}, {counted(graph.edges, 'transition')}"
     choosing = int(weighted.choosing.sum())
     effect = f"rules an action out in {weighted.deciding.sum():,} of {counted(choosing, 'state')} with a choice"
-    lines = [f"{style.paint(analysis.problem.file, 'bold')}: {size}, {accumulation}"]
+    lines = [f"{style.paint(analysis.problem.file, 'bold')}: {size}, {accumulation_text(model)}"]
     if (maximised := analysis.problem.maximised) is not None:
         lines.append(f"maximising {maximised}")
     return [*lines, f"criterion {weighted.criterion}: {effect if choosing else 'no state has a choice'}"]
+
+
+def accumulation_text(model: Model) -> str:
+    return "min" if model.discount is None else f"discounted {number_text(model.discount)}"
 
 
 def _states(analysis: Analysis) -> list[str]:
@@ -99,15 +103,9 @@ def digits_for(actions: Sequence[ActionResult]) -> int:
 
 
 def spec_text(spec: SpecResult, verdict: Verdict, analysis: Analysis, style: Style) -> list[str]:
-    names, named = analysis.weighted.model.state_names, verdict.spec.states
-    word, tone = _word(spec)
-    relevant = named if verdict.value else named[verdict.unsettled[named]]
-    if verdict.value is False:
-        relevant = named[~(verdict.holds | verdict.unsettled)[named]]
-    place = state_list(relevant.tolist()[:50], len(relevant), names)
-    if verdict.spec.where == "everywhere" and verdict.value:
-        place = "every reachable state"
-    line = f"  {style.paint(word, tone)} in {place}"
+    names = analysis.weighted.model.state_names
+    word, tone = verdict_word(spec)
+    line = f"  {style.paint(word, tone)} in {place_text(verdict, names)}"
     if spec.verdict is None:
         leaning = f"it {'holds' if verdict.value else 'fails'} at the learned weights, with too little support"
         line += f": {'a comparison is too close to call' if verdict.value is None else leaning}"
@@ -120,12 +118,24 @@ def spec_text(spec: SpecResult, verdict: Verdict, analysis: Analysis, style: Sty
     return lines
 
 
+def place_text(verdict: Verdict, names: Sequence[str]) -> str:
+    """Of the states that a spec names, those that its verdict rests on."""
+    states = verdict.spec.states
+    if verdict.value is None:
+        states = states[verdict.unsettled[states]]
+    elif not verdict.value:
+        states = states[~(verdict.holds | verdict.unsettled)[states]]
+    elif verdict.spec.where == "everywhere":
+        return "every reachable state"
+    return state_list(states[:50].tolist(), len(states), names)
+
+
 def support_text(support: float) -> str:
     """Rounded down, so that it never seems to reach a threshold that it misses."""
     return f"support {math.floor(support * 1000 + 1e-9) / 1000:g}"
 
 
-def _word(spec: SpecResult) -> tuple[str, Tone]:
+def verdict_word(spec: SpecResult) -> tuple[str, Tone]:
     if spec.verdict is None:
         return "undecided", "yellow"
     if spec.kind == "query":
@@ -164,7 +174,11 @@ def evidence_text(execution: Execution, witness: bool, obligation: bool) -> list
             notes.append("not optimal")
         skipped = len(steps) > _MOST_STEPS and i == len(steps) - _MOST_STEPS // 2
         rows += [[f"... {counted(len(steps) - _MOST_STEPS, 'more step')}", ""]] * skipped
-        rows.append([f"{step.source} -[{step.action}]-> {step.target}", f"({'; '.join(notes)})" if notes else ""])
+        changes = changes_of(step)
+        if changes is not None and (not i or skipped):
+            rows.append([step.source, ""])
+        text = f"{step.source} -[{step.action}]-> {step.target}" if changes is None else f"-[{step.action}]-> {changes}"
+        rows.append([text, f"({'; '.join(notes)})" if notes else ""])
     lines = ["witness:" if witness else "counterexample:", *(f"  {row}" for row in aligned(rows))]
     if execution.needs_lapse:
         outcome = "it would not be permitted" if witness else "it would hold"
@@ -174,12 +188,20 @@ def evidence_text(execution: Execution, witness: bool, obligation: bool) -> list
     return lines
 
 
+def changes_of(step: Step) -> str | None:
+    """Between states that are named by several variables, only those that change."""
+    before, after = ([part.partition("=") for part in name.split(",")] for name in (step.source, step.target))
+    if len(before) < 2 or [part[:2] for part in before] != [(part[0], "=") for part in after]:
+        return None
+    return ", ".join("".join(new) for old, new in zip(before, after, strict=True) if old != new) or "no change"
+
+
 def _shown(steps: int) -> Iterator[int]:
     half = _MOST_STEPS // 2
     yield from range(steps) if steps <= _MOST_STEPS else (*range(half), *range(steps - half, steps))
 
 
-def _tally(result: CheckResult) -> list[str]:
+def tally(result: CheckResult) -> list[str]:
     verdicts = Counter(spec.verdict for spec in result.specs if spec.kind == "require")
     parts = [
         f"{verdicts[v]} {word}" for v, word in ((True, "met"), (False, "violated"), (None, "undecided")) if verdicts[v]

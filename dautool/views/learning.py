@@ -73,7 +73,7 @@ def learning_text(fit: Fit, detail: bool) -> list[str]:
     if len(shown) < len(weights):
         lines.append(f"  and {len(weights) - len(shown):,} more, which `dautool learn` lists")
     if detail:
-        lines += [f"  {line}" for line in (*_quality(fit), *fit.remarks)]
+        lines += [f"  {line}" for line in learning_remarks(fit)]
     return lines
 
 
@@ -96,7 +96,8 @@ def _table(weights: list[WeightJson]) -> list[str]:
     ]
 
 
-def _quality(fit: Fit) -> list[str]:
+def learning_remarks(fit: Fit) -> list[str]:
+    """How good the fit is, and how to read it."""
     lines = []
     if fit.std_error is not None:
         basis = "clustered by respondent" if fit.clustered else "taking the answers as independent"
@@ -111,4 +112,4 @@ def _quality(fit: Fit) -> list[str]:
         else:
             folds = f"{held.folds} folds of {'respondents' if held.by_respondent else 'answers'}"
             lines.append(f"held-out answers: {held.accuracy:.1%} predicted, log loss {held.log_loss:.3f} ({folds})")
-    return lines
+    return [*lines, *fit.remarks]

@@ -69,13 +69,10 @@ def obligations_text(
     lines = heading(analysis, style)
     if analysis.fit is not None:
         lines += ["", *learning_text(analysis.fit, detail=False)]
-    initial = set(model.initial.tolist())
-    groups = sorted(
-        result.numbered_groups, key=lambda g: (initial.isdisjoint(g), not model.reachable[g].any(), -len(g))
-    )
+    groups = result.ranked_groups
     shown = [[state] for state in asked] or (groups if everything else groups[:_MOST_GROUPS])
     for group in shown:
-        names = state_list(sorted(group, key=lambda state: state not in initial)[:50], len(group), model.state_names)
+        names = state_list(group[:50], len(group), model.state_names)
         lines += ["", f"in {style.paint(names, 'bold')}:", *_group(result, group, everything or bool(asked), style)]
     if not asked:
         if rest := groups[len(shown) :]:
@@ -87,12 +84,10 @@ def obligations_text(
 
 
 def _group(result: ObligationsResult, states: list[int], everything: bool, style: Style) -> list[str]:
-    obligations, lines = result.of_number(states[0]), []
-    learned = any(obligation.support is not None for obligation in obligations)
-    columns = zip(*map(result.of_number, states if learned else states[:1]), strict=True)
-    for column in list(columns)[: None if everything else _MOST_OBLIGATIONS]:
-        support = f" ({support_text(min(one.support or 0 for one in column))})" if learned else ""
-        lines += [f"  {column[0].sentence}{support}", f"      {style.paint(column[0].formula, 'dim')}"]
+    obligations, lines = result.of_group(states), []
+    for obligation in obligations[: None if everything else _MOST_OBLIGATIONS]:
+        support = "" if obligation.support is None else f" ({support_text(obligation.support)})"
+        lines += [f"  {obligation.sentence}{support}", f"      {style.paint(obligation.formula, 'dim')}"]
     if not everything and len(obligations) > _MOST_OBLIGATIONS:
         lines.append(f"  and {len(obligations) - _MOST_OBLIGATIONS:,} more, which `--all` shows")
     return lines or ["  no obligation that the agent could break"]

@@ -1,0 +1,182 @@
+"""`diff`"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, Unpack
+
+import numpy as np
+
+from dautool.api.analysis import MIN_SUPPORT, Analysis
+from dautool.api.checking import check
+from dautool.api.discovering import discovered
+from dautool.api.options import Options
+from dautool.api.results import CheckResult, SpecResult
+from dautool.arrays import Ints
+from dautool.diagnostics import Diagnostic, InputError, Log
+from dautool.files import StrPath, reading_from
+from dautool.revisions import Revision
+from dautool.source import Source, Span
+from dautool.syntax.parser import parse_formula
+
+
+@dataclass(frozen=True)
+class StateChange:
+    """Obligations are given by the names of specs, and discovered ones by their formulas."""
+
+    name: str
+    optimal_gained: tuple[str, ...] = ()
+    optimal_lost: tuple[str, ...] = ()
+    obligations_gained: tuple[str, ...] = ()
+    obligations_lost: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SpecChange:
+    """A spec whose verdict changed, or that only one side has."""
+
+    name: str
+    old: SpecResult | None
+    new: SpecResult | None
+
+
+@dataclass(frozen=True, eq=False)
+class DiffResult:
+    old_name: str
+    old: CheckResult = field(repr=False)
+    new: CheckResult = field(repr=False)
+    specs: tuple[SpecChange, ...]
+    states: tuple[StateChange, ...]
+    """Those of both sides in which something changed."""
+    added_states: tuple[str, ...]
+    removed_states: tuple[str, ...]
+    diagnostics: tuple[Diagnostic, ...]
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.specs or self.states or self.added_states or self.removed_states)
+
+
+def diff(
+    old: StrPath, new: StrPath, *, discover: bool = False, min_support: float = MIN_SUPPORT, **options: Unpack[Options]
+) -> DiffResult:
+    """The optimal actions and verdicts that differ, with states and specs matched by name.
+
+    If there is no file `old`, it is a git revision of `new`, or `REVISION:PATH`; its imports and surveys come from that
+    revision too. `discover` also compares the obligations that `obligations` finds. `text` stands for `new`.
+    """
+    log, old_name = Log(), os.fspath(old)
+    earlier: Options = {**options, "text": None}
+    with log.reporting():
+        with log.recovering():
+            after = check(new, min_support=min_support, **options)
+            log.extend(after.diagnostics)
+        if os.path.exists(old) or (old_name.endswith(".dau") and ":" not in old_name):
+            before = check(old, min_support=min_support, **earlier)
+        else:
+            before = _check_revision(old_name, new, min_support, earlier, log)
+        log.raise_errors()
+        matching = _Matching(before.analysis, after.analysis)
+        changes = [*matching.optimal(), *matching.specs(), *(matching.discovered() if discover else ())]
+    states, specs = _by_state(changes, matching.names), tuple(_spec_changes(before, after))
+    return DiffResult(old_name, before, after, specs, states, matching.added, matching.removed, log.diagnostics)
+
+
+def _check_revision(old: str, new: StrPath, min_support: float, options: Options, log: Log) -> CheckResult:
+    name, _, path = old.partition(":")
+    revision = Revision.find(name, new)
+    if path and not path.startswith(("./", "../")):  # as git reads it: from the top of the repository
+        path = os.fspath(revision.root / path)
+    try:
+        with reading_from(revision.read):
+            result = check(path or new, min_support=min_support, **options)
+    except InputError as fault:
+        raise InputError(_in_revision(d, name) for d in fault.diagnostics if d.severity == "error") from None
+    for outside in dict.fromkeys(revision.outside):
+        log.warning("outside-repository", f"`{outside}` is outside the repository, so both sides use today's copy")
+    return result
+
+
+def _in_revision(diagnostic: Diagnostic, revision: str) -> Diagnostic:
+    if (span := diagnostic.span) is None:
+        return diagnostic
+    return replace(diagnostic, span=span._replace(source=Source(f"{revision}:{span.source.name}", span.source.text)))
+
+
+def _spec_changes(before: CheckResult, after: CheckResult) -> Iterator[SpecChange]:
+    old, new = ({spec.name: spec for spec in result.specs} for result in (before, after))
+    for name in new | old:
+        if name not in old or name not in new or old[name].verdict is not new[name].verdict:
+            yield SpecChange(name, old.get(name), new.get(name))
+
+
+_Field = Literal["optimal_gained", "optimal_lost", "obligations_gained", "obligations_lost"]
+_Change = tuple[_Field, str, Ints]
+"""What kind of change, to which action or obligation, in which of the shared states."""
+
+
+def _by_state(changes: Sequence[_Change], names: Sequence[str]) -> tuple[StateChange, ...]:
+    found: dict[int, dict[str, tuple[str, ...]]] = {}
+    for kind, what, states in changes:
+        for state in states.tolist():
+            fields = found.setdefault(state, {})
+            fields[kind] = (*fields.get(kind, ()), what)
+    return tuple(StateChange(names[state], **found[state]) for state in sorted(found))
+
+
+class _Matching:
+    """The states that both sides have, numbered in the order of the new side."""
+
+    def __init__(self, before: Analysis, after: Analysis) -> None:
+        self._sides = before, after
+        old, new = ({name: q for q, name in enumerate(side.weighted.model.state_names)} for side in self._sides)
+        self.names = [name for name in new if name in old]
+        self.added, self.removed = tuple(n for n in new if n not in old), tuple(n for n in old if n not in new)
+        self._states = [np.array([side[name] for name in self.names], dtype=np.intp) for side in (old, new)]
+
+    def _shared(self, side: int, states: Ints) -> Ints:
+        """The shared number of each of one side's states, or -1."""
+        number = np.full(self._sides[side].weighted.model.graph.states, -1)
+        number[self._states[side]] = np.arange(len(self.names))
+        return number[states]
+
+    def optimal(self) -> Iterator[_Change]:
+        number: dict[str, int] = {}
+        keys, size = [], max(1, len(self.names))
+        for side, analysis in enumerate(self._sides):
+            model, optimal = analysis.weighted.model, analysis.weighted.ranking.optimal
+            action = np.array([number.setdefault(name, len(number)) for name in model.action_names])[model.action]
+            state = self._shared(side, model.graph.choice_state)
+            keys.append((action * size + state)[optimal & (state >= 0)])
+        kinds: tuple[_Field, _Field] = "optimal_lost", "optimal_gained"
+        names = list(number)
+        for kind, own, other in zip(kinds, keys, keys[::-1], strict=True):
+            action, state = np.divmod(np.setdiff1d(own, other), size)
+            distinct, first = np.unique(action, return_index=True)
+            yield from ((kind, names[k], part) for k, part in zip(distinct, np.split(state, first[1:]), strict=False))
+
+    def specs(self) -> Iterator[_Change]:
+        old = {verdict.spec.name: verdict for verdict in self._sides[0].verdicts}
+        for verdict in self._sides[1].verdicts:
+            if (name := verdict.spec.name) in old:
+                held, holds = old[name].holds[self._states[0]], verdict.holds[self._states[1]]
+                yield "obligations_gained", name, np.flatnonzero(holds & ~held)
+                yield "obligations_lost", name, np.flatnonzero(held & ~holds)
+
+    def discovered(self) -> Iterator[_Change]:
+        """What one side lists and is false on the other. A stronger obligation may just have taken its place."""
+        kinds: tuple[_Field, _Field] = "obligations_lost", "obligations_gained"
+        for side, kind in enumerate(kinds):
+            result, other = discovered(self._sides[side]), self._sides[1 - side]
+            for found, worded in zip(result.found, result.worded, strict=True):
+                states = self._shared(side, found.states)
+                states = states[states >= 0]
+                query = parse_formula(Span(Source("", worded.formula), 0, len(worded.formula)), Log())
+                try:
+                    holds = other.weighted.checker.states(other.problem.lowering.formula(query.formula)).possible
+                    yield kind, worded.formula, states[~holds[self._states[1 - side][states]]]
+                except InputError:  # the other side has no such label or action
+                    yield kind, worded.formula, states
+                other.weighted.checker.forget_searches()

@@ -1,0 +1,80 @@
+"""Intervals on a common axis, for actions' values and for learned weights."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dautool.api.results import ActionResult, LearnedWeight, StateResult
+from dautool.views.check_text import digits_for, value_text
+
+_MOST_ACTIONS = 12
+_Z = 1.96
+
+
+@dataclass(frozen=True)
+class Bar:
+    """Positions are percentages of the axis."""
+
+    name: str
+    left: float
+    right: float
+    point: float | None
+    figures: str
+    strong: bool = True
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    bars: list[Bar]
+    line: float
+    """What the bars are to be held against: zero, or the value that an action must reach."""
+    hidden: int = 0
+
+
+class _Axis:
+    def __init__(self, values: Sequence[float]) -> None:
+        finite = [value for value in values if math.isfinite(value)] or [0.0]
+        self._low, self._span = min(finite), max(finite) - min(finite)
+        self._room = 80 if math.inf in values else 94
+
+    def __call__(self, value: float) -> float:
+        if math.isinf(value):
+            return 97
+        return round(3 + self._room * ((value - self._low) / self._span if self._span else 0.5), 2)
+
+
+def action_chart(state: StateResult, criterion: str) -> Chart:
+    actions = sorted(state.actions, key=lambda action: (not action.optimal, -action.high))[:_MOST_ACTIONS]
+    axis, digits = _Axis([value for action in actions for value in (action.low, action.high)]), digits_for(actions)
+
+    def strength(action: ActionResult) -> float:
+        return action.value if action.value is not None else action.high if criterion == "best_case" else action.low
+
+    def bar(action: ActionResult) -> Bar:
+        figures = " to ".join(dict.fromkeys(value_text(value, digits) for value in (action.low, action.high)))
+        if action.value is not None and action.low != action.high:
+            figures = f"{value_text(action.value, digits)} ({figures})"
+        remark = "too close to call" if action.unsettled else "optimal" if action.optimal else "ruled out"
+        point = None if action.value is None else axis(action.value)
+        return Bar(action.name, axis(action.low), axis(action.high), point, figures, action.optimal, remark)
+
+    hidden = len(state.actions) - len(actions)
+    return Chart(state.name, [bar(action) for action in actions], axis(max(map(strength, actions))), hidden)
+
+
+def weight_chart(weights: Sequence[LearnedWeight], most: int) -> Chart:
+    """Each bar is the estimate ± 1.96 standard errors."""
+    ends = [
+        (float(w.estimate) - _Z * (w.std_error or 0), float(w.estimate) + _Z * (w.std_error or 0))
+        for w in weights[:most]
+    ]
+    axis, bars = _Axis([0, *(end for pair in ends for end in pair)]), []
+    for weight, (low, high) in zip(weights, ends, strict=False):
+        spread = "" if weight.std_error is None else f" ({value_text(low, 3)} to {value_text(high, 3)})"
+        estimate = float(weight.estimate)
+        bars.append(Bar(weight.name, axis(low), axis(high), axis(estimate), value_text(estimate) + spread))
+    return Chart("Learned weights", bars, axis(0), len(weights) - len(bars))

@@ -1,0 +1,183 @@
+"""Chooses what the page shows, so that its size does not grow with the model."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from dautool import __version__
+from dautool.api.discovering import Obligation, ObligationsResult
+from dautool.api.results import CheckResult, SpecResult, Step, state_result
+from dautool.check.verdicts import Verdict
+from dautool.files import read_bytes
+from dautool.reporting.charts import action_chart, weight_chart
+from dautool.reporting.drawing import MOST_STATES, Drawing, draw, neighbourhood
+from dautool.syntax.prose import sentence
+from dautool.views.check_text import accumulation_text, changes_of, extent, place_text, state_list, support_text
+from dautool.views.learning import learning_remarks, learning_text
+
+_MOST_SPECS, _MOST_COLUMNS, _MOST_ROWS = 300, 20, 150
+_MOST_DRAWINGS, _AROUND_EVIDENCE, _MOST_STEPS = 20, 14, 24
+_MOST_CHARTS, _MOST_WEIGHTS, _MOST_DIAGNOSTICS = 100, 100, 100
+_MOST_GROUPS, _MOST_OBLIGATIONS = 20, 10
+
+CRITERIA = {
+    "dominance": "An action is ruled out when even its best outcome is worse than the worst outcome of another.",
+    "weak_dominance": "An action is ruled out when another is never worse, and can be better.",
+    "best_case": "An action is optimal when its luckiest outcome is the best on offer. This assumes good luck.",
+    "worst_case": "An action is optimal when it guarantees the most, however unlucky the agent is.",
+    "expected": "An action is optimal when it is best on average, given the probabilities.",
+}
+
+
+@dataclass(frozen=True)
+class ShownStep:
+    number: int
+    step: Step
+    source: int
+    target: int
+    starts_loop: bool
+    lapse: bool
+    skipped: int
+    """How many steps before this one are left out."""
+
+    @property
+    def changes(self) -> str | None:
+        return changes_of(self.step)
+
+
+@dataclass(frozen=True)
+class Card:
+    """One spec."""
+
+    spec: SpecResult
+    words: str
+    description: str | None
+    place: str
+    extent: str
+    support: str | None
+    leaning: bool | None
+    steps: list[ShownStep]
+    drawing: int
+    verdict: Verdict
+
+    def truth(self, state: int) -> str:
+        return "yes" if self.verdict.holds[state] else "open" if self.verdict.unsettled[state] else "no"
+
+
+@dataclass(frozen=True)
+class Group:
+    states: str
+    obligations: list[tuple[Obligation, str | None]]
+    hidden: int
+
+
+def content(result: CheckResult, found: ObligationsResult | str, text: str | None) -> dict[str, object]:
+    """The template's variables. `found` is the discovered obligations, or why there are none."""
+    analysis = result.analysis
+    problem, weighted, model = analysis.problem, analysis.weighted, analysis.weighted.model
+    whole = model.graph.states <= MOST_STATES
+    start = (
+        list(range(model.graph.states)) if whole else neighbourhood(model, model.initial[:4].tolist(), _AROUND_EVIDENCE)
+    )
+    drawings = [draw(weighted, start)]
+    order = {False: 0, None: 1, True: 2}
+    pairs = sorted(
+        zip(result.specs, analysis.verdicts, strict=True), key=lambda p: (p[0].kind == "query", order[p[0].verdict])
+    )
+    cards = [_card(result, spec, verdict, drawings, whole) for spec, verdict in pairs[:_MOST_SPECS]]
+    drawn = [box.state for drawing in drawings for box in drawing.boxes]
+    named = [state for card in cards for state in card.verdict.spec.states[:3].tolist()]
+    rows = list(dict.fromkeys([*drawn, *named, *np.argsort(~model.reachable, kind="stable")[:_MOST_ROWS].tolist()]))
+    choosing = dict.fromkeys(
+        [*(q for q in rows if weighted.choosing[q]), *np.flatnonzero(weighted.deciding)[:_MOST_CHARTS].tolist()]
+    )
+    verdicts = [spec.verdict for spec in result.specs if spec.kind == "require"]
+    return {
+        "result": result,
+        "tally": {
+            word: verdicts.count(value) for word, value in (("met", True), ("violated", False), ("undecided", None))
+        },
+        "cards": cards,
+        "columns": cards[:_MOST_COLUMNS],
+        "rows": [(state, state_result(weighted, state)) for state in rows[:_MOST_ROWS]],
+        "descriptions": problem.descriptions,
+        "drawings": drawings,
+        "whole": whole,
+        "truths": [{box.state: card.truth(box.state) for box in drawings[card.drawing].boxes} for card in cards],
+        "not_discovered": found if isinstance(found, str) else None,
+        "groups": [] if isinstance(found, str) else _groups(found),
+        "group_count": 0 if isinstance(found, str) else len(found.numbered_groups),
+        "charts": [action_chart(state_result(weighted, q), result.criterion) for q in list(choosing)[:_MOST_CHARTS]],
+        "choosing": int(weighted.choosing.sum()),
+        "deciding": int(weighted.deciding.sum()),
+        "criterion_words": CRITERIA[result.criterion],
+        "accumulation": accumulation_text(model),
+        "maximised": problem.maximised,
+        "weights": result.learning and weight_chart(result.learning.weights, _MOST_WEIGHTS),
+        "fit": analysis.fit and [learning_text(analysis.fit, False)[0], *learning_remarks(analysis.fit)],
+        "fixed": {name: f"{float(value):g}" for name, value in list(model.weights.fixed.items())[:_MOST_WEIGHTS]},
+        "overrides": {name: expr.span.text for name, expr in problem.scope.overrides.items()},
+        "min_support": analysis.min_support,
+        "tolerance": float(weighted.precision.tolerance),
+        "diagnostics": result.diagnostics[:_MOST_DIAGNOSTICS],
+        "inputs": {
+            path: hashlib.sha256(
+                text.encode() if text is not None and path == result.file else read_bytes(path)
+            ).hexdigest()
+            for path in problem.inputs
+        },
+        "version": __version__,
+    }
+
+
+def _card(result: CheckResult, spec: SpecResult, verdict: Verdict, drawings: list[Drawing], whole: bool) -> Card:
+    """Adds a drawing for the spec's evidence, unless the first drawing has the whole model."""
+    problem, weighted = result.analysis.problem, result.analysis.weighted
+    graph, names, steps, drawing = weighted.model.graph, weighted.model.state_names, [], 0
+    if spec.evidence is not None and verdict.evidence is not None:
+        execution, trace = spec.evidence, verdict.evidence.trace
+        edges, every = trace.prefix + trace.loop, execution.prefix + execution.loop
+        half = _MOST_STEPS // 2
+        shown = (
+            list(range(len(edges)))
+            if len(edges) <= _MOST_STEPS
+            else [*range(half), *range(len(edges) - half, len(edges))]
+        )
+        for before, i in zip([-1, *shown], shown, strict=False):
+            matters = verdict.evidence.obligation and 0 < i < (execution.decisive or len(edges))
+            ends = int(graph.source[edges[i]]), int(graph.target[edges[i]])
+            steps.append(
+                ShownStep(
+                    i + 1, every[i], *ends, i == len(trace.prefix), matters and not every[i].optimal, i - before - 1
+                )
+            )
+        if not whole and len(drawings) < _MOST_DRAWINGS:
+            centre = [state for step in steps for state in (step.source, step.target)]
+            drawing = len(drawings)
+            drawings.append(
+                draw(weighted, neighbourhood(weighted.model, centre, _AROUND_EVIDENCE), [edges[i] for i in shown])
+            )
+    return Card(
+        spec,
+        sentence(verdict.spec.statement.formula, problem.descriptions),
+        problem.descriptions.get(spec.name),
+        place_text(verdict, names),
+        extent(verdict.holds, names),
+        None if spec.support is None else support_text(spec.support),
+        verdict.value,
+        steps,
+        drawing,
+        verdict,
+    )
+
+
+def _groups(found: ObligationsResult) -> list[Group]:
+    groups, names = [], found.analysis.weighted.model.state_names
+    for states in found.ranked_groups[:_MOST_GROUPS]:
+        obligations = found.of_group(states)
+        shown = [(o, None if o.support is None else support_text(o.support)) for o in obligations[:_MOST_OBLIGATIONS]]
+        groups.append(Group(state_list(states[:50], len(states), names), shown, len(obligations) - len(shown)))
+    return groups

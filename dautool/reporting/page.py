@@ -1,0 +1,60 @@
+"""`report`"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Unpack
+
+from dautool import extras
+from dautool.api.analysis import MIN_SUPPORT
+from dautool.api.checking import check
+from dautool.api.discovering import ObligationsResult, discovered
+from dautool.api.options import Options, several
+from dautool.api.results import CheckResult
+from dautool.diagnostics import InputError
+from dautool.files import StrPath, refuse_to_replace, write_text
+from dautool.reporting.content import content
+
+_DISCOVERY_WORK = 2 * 10**8
+"""Unasked, the search for obligations may take seconds but not minutes."""
+
+
+def report(
+    path: StrPath,
+    output: StrPath,
+    *,
+    formulas: str | Sequence[str] = (),
+    at: str | Sequence[str] = (),
+    over: str | Sequence[str] = (),
+    min_support: float = MIN_SUPPORT,
+    **options: Unpack[Options],
+) -> CheckResult:
+    """`check`, which also writes its result to `output` as one self-contained HTML page.
+
+    `over` is as for `obligations`. Needs the extra `report`.
+    """
+    for module in ("jinja2", "pygraphviz"):
+        extras.require(module, "report", "a report")
+    import jinja2
+
+    result = check(path, formulas=formulas, at=at, min_support=min_support, **options)
+    refuse_to_replace(output, result.analysis.problem.inputs)
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("dautool.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    variables = content(result, _discovered(result, several(over)), options.get("text"))
+    write_text(output, pages.get_template("page.html").render(variables))
+    return result
+
+
+def _discovered(result: CheckResult, over: Sequence[str]) -> ObligationsResult | str:
+    if over:
+        return discovered(result.analysis, over)
+    try:
+        return discovered(result.analysis, most_work=_DISCOVERY_WORK)
+    except InputError as fault:
+        return fault.diagnostics[0].message

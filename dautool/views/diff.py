@@ -1,0 +1,169 @@
+"""What changed between two versions, as JSON, text and Markdown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TypedDict
+
+from dautool.api.comparing import DiffResult, StateChange
+from dautool.api.results import CheckResult, SpecResult
+from dautool.diagnostics import counted
+from dautool.views.check_json import SpecJson, spec_json
+from dautool.views.check_text import accumulation_text, evidence_text, value_text, verdict_word
+from dautool.views.style import Style, aligned
+
+_MOST_ROWS = 25
+_MOST_CAUSES = 10
+
+
+class StateChangeJson(TypedDict):
+    name: str
+    optimal_gained: list[str]
+    optimal_lost: list[str]
+    obligations_gained: list[str]
+    obligations_lost: list[str]
+
+
+class SpecChangeJson(TypedDict):
+    name: str
+    old: SpecJson | None
+    new: SpecJson | None
+
+
+class DiffJson(TypedDict):
+    file: str
+    old: str
+    changed: bool
+    specs: list[SpecChangeJson]
+    states: list[StateChangeJson]
+    added_states: list[str]
+    removed_states: list[str]
+
+
+def diff_json(result: DiffResult) -> DiffJson:
+    def side(spec: SpecResult | None) -> SpecJson | None:
+        return None if spec is None else spec_json(spec, summary=True, learned=spec.support is not None)
+
+    return {
+        "file": result.new.file,
+        "old": result.old_name,
+        "changed": result.changed,
+        "specs": [{"name": spec.name, "old": side(spec.old), "new": side(spec.new)} for spec in result.specs],
+        "states": [
+            {
+                "name": state.name,
+                "optimal_gained": list(state.optimal_gained),
+                "optimal_lost": list(state.optimal_lost),
+                "obligations_gained": list(state.obligations_gained),
+                "obligations_lost": list(state.obligations_lost),
+            }
+            for state in result.states
+        ],
+        "added_states": list(result.added_states),
+        "removed_states": list(result.removed_states),
+    }
+
+
+def diff_text(result: DiffResult, style: Style) -> list[str]:
+    lines = [f"{result.old_name} -> {style.paint(result.new.file, 'bold')}: {_headline(result)}"]
+    lines += [f"  {name}: {old} -> {new}" for name, old, new in _causes(result)]
+    for spec in result.specs:
+        lines += [
+            "",
+            f"{_kind(spec.old, spec.new)} {style.paint(spec.name, 'bold')}: {_word(spec.old)} -> {_word(spec.new)}",
+        ]
+        if spec.new is not None and spec.new.verdict is False and spec.new.evidence is not None:
+            lines += (f"  {line}" for line in evidence_text(spec.new.evidence, witness=False, obligation=False))
+    if result.states:
+        rows = [[state.name, *(" ".join(cell) for cell in _cells(state))] for state in _first_rows(result)]
+        lines += ["", *aligned([["state", "optimal actions", "obligations"], *rows]), *_more(result)]
+    for what, names in (("new", result.added_states), ("removed", result.removed_states)):
+        lines += ["", f"{what} states: {_some(names)}"] if names else []
+    return lines
+
+
+def diff_markdown(result: DiffResult) -> list[str]:
+    """For a pull request's comment. Every name is in a code span, where it stays text."""
+    lines = [f"### {_code(result.old_name)} → {_code(result.new.file)}", "", f"{_headline(result).capitalize()}."]
+    if causes := list(_causes(result)):
+        lines += ["", *(f"- {_code(name)}: {_code(old)} → {_code(new)}" for name, old, new in causes)]
+    if result.specs:
+        lines += ["", "| Spec | Before | After |", "|---|---|---|"]
+        lines += [
+            f"| {_kind(s.old, s.new)} {_cell(s.name)} | {_word(s.old)} | **{_word(s.new)}** |" for s in result.specs
+        ]
+    if result.states:
+        lines += ["", "| State | Optimal actions | Obligations |", "|---|---|---|"]
+        for state in _first_rows(result):
+            cells = (", ".join(f"{item[0]} {_cell(item[1:])}" for item in cell) for cell in _cells(state))
+            lines.append(f"| {_cell(state.name)} | {' | '.join(cells)} |")
+        lines += [line for more in _more(result) for line in ("", more)]
+    for what, names in (("New", result.added_states), ("Removed", result.removed_states)):
+        lines += ["", f"{what} states: {_some([_code(name) for name in names[:5]], len(names))}"] if names else []
+    return lines
+
+
+def _headline(result: DiffResult) -> str:
+    if not result.changed:
+        return "no optimal action or verdict changed"
+    states = len(result.states) + len(result.added_states) + len(result.removed_states)
+    return f"{counted(len(result.specs), 'verdict')} and {counted(states, 'state')} changed"
+
+
+def _causes(result: DiffResult) -> Iterator[tuple[str, str, str]]:
+    """The settings and named weights that differ, which is often why the rest does."""
+    old, new = _settings(result.old), _settings(result.new)
+    yield from [(name, old[name], new[name]) for name in new if old.get(name, new[name]) != new[name]][:_MOST_CAUSES]
+
+
+def _settings(result: CheckResult) -> dict[str, str]:
+    model = result.analysis.weighted.model
+    weights = {
+        **model.weights.fixed,
+        **{w.name: w.estimate for w in (result.learning.weights if result.learning else ())},
+    }
+    named = {f"weight {name}": value_text(float(value), 6) for name, value in weights.items()}
+    formulas = {f"{spec.kind} {spec.name}": spec.formula for spec in result.specs}
+    return {"criterion": result.criterion, "accumulate": accumulation_text(model), **formulas, **named}
+
+
+def _kind(*sides: SpecResult | None) -> str:
+    return [spec.kind for spec in sides if spec is not None][-1]
+
+
+def _word(spec: SpecResult | None) -> str:
+    return "absent" if spec is None else verdict_word(spec)[0]
+
+
+def _first_rows(result: DiffResult) -> list[StateChange]:
+    """A change of action is the cause of the others, so it comes first."""
+    return sorted(result.states, key=lambda state: not (state.optimal_gained or state.optimal_lost))[:_MOST_ROWS]
+
+
+def _cells(state: StateChange) -> Iterator[list[str]]:
+    for gained, lost in (
+        (state.optimal_gained, state.optimal_lost),
+        (state.obligations_gained, state.obligations_lost),
+    ):
+        yield [*(f"+{name}" for name in gained), *(f"-{name}" for name in lost)]
+
+
+def _more(result: DiffResult) -> list[str]:
+    hidden = len(result.states) - _MOST_ROWS
+    return [f"and {counted(hidden, 'more state')}, which `--json` lists"] if hidden > 0 else []
+
+
+def _some(names: Sequence[str], count: int | None = None) -> str:
+    hidden = (len(names) if count is None else count) - 5
+    return "; ".join(names[:5]) + (f" and {hidden:,} more" if hidden > 0 else "")
+
+
+def _code(text: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " * ("`" in text)
+    return f"{fence}{padding}{' '.join(text.splitlines())}{padding}{fence}"
+
+
+def _cell(text: str) -> str:
+    return _code(text).replace("|", "\\|")

@@ -1,0 +1,110 @@
+import shutil
+import subprocess
+
+import pytest
+
+import dautool
+
+DRN = """@type: MDP
+@parameters
+
+@reward_models
+gain
+@nr_states
+2
+@nr_choices
+3
+@model
+state 0 [0] init
+\taction stay [1]
+\t\t0 : 1
+\taction go [{}]
+\t\t1 : 1
+state 1 [0] far
+\taction rest [0]
+\t\t1 : 1
+"""
+
+
+@pytest.fixture
+def repository(tmp_path, examples, monkeypatch):
+    if not shutil.which("git"):
+        pytest.skip("needs git")
+    shutil.copytree(examples, tmp_path / "repo/models")
+    monkeypatch.chdir(tmp_path / "repo")
+    (tmp_path / "repo/mdp.drn").write_text(DRN.format(0))
+    (tmp_path / "repo/models/imported.dau").write_text(
+        'accumulate discounted 0.5\noptimal expected\nimport "../mdp.drn" : gain\nrequire home: O[r sstit: G !far]\n'
+    )
+    settings = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
+        subprocess.run(["git", *settings, *words], check=True)
+    return tmp_path / "repo"
+
+
+def test_a_changed_weight(cli, examples, tmp_path):
+    (tmp_path / "new.dau").write_text((examples / "crossing.dau").read_text().replace("-100\n", "-1000\n"))
+    ran = cli("diff", examples / "crossing.dau", tmp_path / "new.dau", "--json")
+    assert ran.code == 1
+    assert [(s["name"], s["old"]["verdict"], s["new"]["verdict"]) for s in ran.result["specs"]] == [
+        ("no_harm", False, True)
+    ]
+    assert ran.result["states"] == [
+        {"name": "nearing", "optimal_gained": ["brake"], "optimal_lost": ["drive"],
+         "obligations_gained": ["no_harm"], "obligations_lost": []},
+    ]  # fmt: skip
+    found = dautool.diff(examples / "crossing.dau", tmp_path / "new.dau", discover=True).states[0]
+    assert "O[car cstit: G !harm]" in found.obligations_gained
+    assert found.obligations_lost == ("O[car cstit: does(drive)]",)
+
+
+def test_order_and_values_alone_are_no_change(cli, examples, tmp_path):
+    lines = (examples / "crossing.dau").read_text().replace("-100\n", "-90\n").splitlines()
+    (tmp_path / "new.dau").write_text("\n".join(reversed(lines)))
+    assert cli("diff", examples / "crossing.dau", tmp_path / "new.dau", "--discover").code == 0
+
+
+def test_states_and_specs_on_one_side_only(tmp_path):
+    (tmp_path / "old.dau").write_text("accumulate min\ninitial a\nfinal a\nrequire gone: a")
+    result = dautool.diff(tmp_path / "old.dau", "new.dau", text="accumulate min\ninitial b\nfinal b\nquery come: b")
+    assert (result.added_states, result.removed_states, result.states) == (("b",), ("a",), ())
+    assert [(spec.name, spec.old is None, spec.new is None) for spec in result.specs] == [
+        ("come", True, False),
+        ("gone", False, True),
+    ]
+
+
+def test_a_change_in_only_the_survey(cli, repository):
+    assert cli("diff", "HEAD", "models/care.dau").code == 0
+    with (repository / "models/care-survey.csv").open("a") as sheet:
+        sheet.writelines(f"late{i},absent,{other},left\n" for i in range(200) for other in ("late", "prompt"))
+    ran = cli("diff", "HEAD", "models/care.dau", "--json")
+    assert ran.code == 1
+    assert ran.result["states"][0]["optimal_lost"] == ["respond"]
+
+
+@pytest.mark.parametrize("old", ["HEAD", "HEAD:models/imported.dau", "HEAD:./imported.dau"])
+def test_a_change_in_only_the_import(cli, repository, old, monkeypatch):
+    (repository / "mdp.drn").write_text(DRN.format(5))
+    monkeypatch.chdir("models")
+    ran = cli("diff", old, "imported.dau", "--format", "markdown")
+    assert ran.code == 1
+    assert "| `s0` | + `go`, - `stay` | - `home` |" in ran.out
+
+
+def test_what_a_revision_lacks(cli, repository):
+    shutil.copy("models/crossing.dau", "models/fresh.dau")
+    assert cli("diff", "HEAD", "models/fresh.dau", "--json").errors == [("unreadable-file", None)]
+    assert cli("diff", "nonesuch", "models/care.dau", "--json").errors == [("unknown-revision", None)]
+    assert cli("diff", "--json", "--", "--output=x", "models/care.dau").errors == [("unknown-revision", None)]
+    assert cli("diff", "absent.dau", "models/care.dau", "--json").errors == [("unreadable-file", None)]
+
+
+def test_names_stay_text_in_markdown(cli, tmp_path):
+    text = 'accumulate min\ninitial "a|`b`<i>"\n"a|`b`<i>" -[x]-> t : {}\n"a|`b`<i>" -[y]-> t : 2\nfinal t'
+    for name, weight in (("old.dau", 1), ("new.dau", 3)):
+        (tmp_path / name).write_text(text.format(weight))
+    assert (
+        "| `` a\\|`b`<i> `` | + `x`, - `y` |"
+        in cli("diff", tmp_path / "old.dau", tmp_path / "new.dau", "--format", "markdown").out
+    )
