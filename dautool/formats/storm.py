@@ -25,7 +25,7 @@ from dautool.diagnostics import InputError, error
 from dautool.formats import storm_calls
 from dautool.formats.drn import read_drn
 from dautool.formats.drn_header import unsupported_type
-from dautool.formats.explicit import DEADLOCK, Explicit
+from dautool.formats.explicit import Explicit
 from dautool.formats.storm_calls import Language
 from dautool.source import Source, Span
 
@@ -70,7 +70,7 @@ class StormModel:
         ]
         text = _without_comments(self._source.text) if self._language == "prism" else self._source.text
         names.sort(key=lambda name: (_declared_at(name, text, self._language), name))
-        labels = {DEADLOCK: np.zeros(model.graph.states, dtype=bool), **model.labels}
+        labels = {name: model.labels.get(name, np.zeros(model.graph.states, dtype=bool)) for name in built.labels}
         if f'"{storm_calls.OUT_OF_BOUNDS}"' not in text:
             labels.pop(storm_calls.OUT_OF_BOUNDS, None)
         return replace(model, labels=labels, variables={name: variables[name] for name in names}, edge_place=None)

@@ -41,6 +41,8 @@ class Built:
     model: Explicit | Path
     """The model, or a DRN file that holds it."""
     variables: dict[str, Ints | Mask]
+    labels: list[str]
+    """Also those that hold nowhere, which a DRN file leaves out."""
     actions: tuple[list[str], Ints] | None = None
     """The labels of the choices, where the file does not tell them apart."""
 
@@ -71,12 +73,12 @@ def build(path: Path, language: Language, values: Mapping[str, Fraction | bool],
             options.compression = storm.io.CompressionMode.NO_COMPRESSION
             storm.io.export_to_umb(model, path.with_suffix(".umb"), options=options)
             if (explicit := read_umb(path.with_suffix(".umb"), *units, "" in model.reward_models)) is not None:
-                return Built(explicit, _variables(model))
+                return Built(explicit, _variables(model), sorted(model.labeling.get_labels()))
         if (model := _built(storm, program, storm.Rational, max_states)) is None:
             return None
         storm.io.export_to_drn(model, path.with_suffix(".drn"))
         actions = _mixed_actions(model) if program.model_type.name == "DTMC" else None
-        return Built(path.with_suffix(".drn"), _variables(model), actions)
+        return Built(path.with_suffix(".drn"), _variables(model), sorted(model.labeling.get_labels()), actions)
 
 
 @contextmanager

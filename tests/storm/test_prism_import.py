@@ -132,7 +132,7 @@ def test_faults_are_located_in_the_prism_file(check):
 
 def test_commands_of_a_chain_that_overlap_are_one_action(check):
     text = "dtmc module m x:[0..2]; [a] x<2 -> (x'=x+1); [b] x=0 -> (x'=2); endmodule init x<2 endinit"
-    result = check(text, ": x", formulas="does(a)")
+    result = check(text + ' label "never" = false;', ": x", formulas="does(a) | never")
     assert [row[1] for row in exact(result)] == ["a+b", "a+b", "a", "#1"]
     assert result.specs[0].holds_in == ("x=1",)
     assert "import-name" in [d.code for d in result.diagnostics]
