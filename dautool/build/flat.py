@@ -13,7 +13,7 @@ from dautool.arrays import Ints
 from dautool.build.assemble import neutral
 from dautool.build.linear import Linear
 from dautool.build.scope import Scope
-from dautool.build.space import Space, Table, transition_text
+from dautool.build.space import Space, Table, has_two_agents, transition_text
 from dautool.graph.groups import marked
 from dautool.model.numbers import Numbers
 from dautool.model.weights import Terms
@@ -78,7 +78,7 @@ class _Rows:
         self.partners: list[str] = []
         self.weights: list[Cell] = []
         self.probabilities: list[Cell] = []
-        self.two_agents = bool(document.all(st.Partner))
+        self.two_agents = has_two_agents(document)
         for statement in document.statements:
             match statement:
                 case PlainTransitions():

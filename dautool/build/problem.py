@@ -12,6 +12,7 @@ import numpy as np
 from dautool import limits
 from dautool.build.assemble import assemble
 from dautool.build.assumptions import assumptions_of
+from dautool.build.beliefs.written import mentions_beliefs, read_beliefs
 from dautool.build.flat import flat_space
 from dautool.build.formulas import Lowering, needs_probabilities
 from dautool.build.header import Header, header_of, only, report_missing
@@ -99,6 +100,11 @@ def build(document: st.Document, log: Log, settings: Settings) -> Problem:
     model, space = replace(model, weights=replace(model.weights, assumptions=assumptions)), replace(space, table=table)
     if header.criterion == "expected" and model.probability is None:
         log.extend(needs_probabilities(space, scope, "the criterion `expected`", header.criterion_span).diagnostics)
+
+    if not log.errors and mentions_beliefs(document):
+        read_beliefs(document, space, scope)
+    if header.partner and table.partner is None:
+        header = replace(header, agent=header.partner, partner=None)
 
     lowering = Lowering(model, space, scope, header.agent, header.criterion)
     for define in document.all(st.Define):

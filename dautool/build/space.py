@@ -11,7 +11,7 @@ from dautool.model.numbers import Numbers
 from dautool.model.weights import Terms
 from dautool.source import Span
 from dautool.syntax.expressions import Expr
-from dautool.syntax.statements import Valuation
+from dautool.syntax.statements import Document, Partner, Rule, Transition, Valuation
 from dautool.syntax.words import spelled
 
 
@@ -74,6 +74,12 @@ class Space:
     """The best place to report a fault of a state."""
     labels: Mapping[str, Mask] = field(default_factory=dict)
     variables: Variables | None = None
+
+
+def has_two_agents(document: Document) -> bool:
+    """A `partner` in a model with no joint action only names its one agent, and says how that agent chooses."""
+    arrows = (s.arrow for s in document.statements if isinstance(s, Transition | Rule))
+    return bool(document.all(Partner)) and any(arrow.partner is not None for arrow in arrows)
 
 
 def transition_text(source: str, action: str, target: str) -> str:

@@ -297,6 +297,17 @@ def test_a_one_agent_model_needs_no_policy(cli, leaving):
     ) == pytest.approx(np.log(3))
 
 
+def test_a_partner_line_gives_a_lone_agent_its_softmax_parameter(cli, leaving):
+    path = leaving("partner walker softmax 1", text=ALONE)
+    response = cli("belief", "predict", path, "--json").result["predictions"][0]["response"]["bank"]
+    assert response["jump"] / response["bridge"] == pytest.approx(np.exp(8 - 2))
+    assert cli("check", path, "--json").result["specs"][0]["verdict"] is True
+
+
+def test_plain_check_reports_a_bad_belief_statement(cli, leaving):
+    assert cli("check", leaving("observed frist at s0 {b0: 1}"), "--json").errors == [("unknown-policy", NEXT)]
+
+
 @pytest.mark.parametrize(("name", "value"), [("choice", 50), ("rewards", 2), ("directions", 12)])
 def test_sweeps(tmp_path, name, value):
     points = dautool.experiment(f"belief-{name}", values=[value], data_sets=2, output=tmp_path).points

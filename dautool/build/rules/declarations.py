@@ -14,6 +14,7 @@ from dautool.build.rules.nodes import Node
 from dautool.build.rules.valuations import fixed_code
 from dautool.build.rules.variables import LARGEST, Box, Variable
 from dautool.build.scope import Scope
+from dautool.build.space import has_two_agents
 from dautool.diagnostics import error
 from dautool.source import Span
 from dautool.syntax import expressions as ex
@@ -122,7 +123,7 @@ class _Reader:
         self._document, self._scope, self._variables = document, scope, variables
         self._compiler = Compiler(scope, variables)
         self._positions = {variable.name: i for i, variable in enumerate(variables)}
-        self._two_agents = bool(document.all(st.Partner))
+        self._two_agents = has_two_agents(document)
         self._guards: dict[str, Node] = {}
         self._uses = Counter(rule.guard.span.text for rule in document.all(st.Rule))
 

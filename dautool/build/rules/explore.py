@@ -27,7 +27,7 @@ from dautool.build.rules.valuations import Valuations, fault_in
 from dautool.build.rules.variables import Keys
 from dautool.build.rules.weighing import Forms, joined, tabled
 from dautool.build.scope import Scope
-from dautool.build.space import Space, Table
+from dautool.build.space import Space, Table, has_two_agents
 from dautool.diagnostics import InputError, counted, error
 from dautool.graph.groups import marked, starts
 from dautool.model.numbers import Numbers
@@ -66,7 +66,7 @@ def rule_space(document: st.Document, scope: Scope, discount: Fraction | None, m
         if (rows := rows + len(parts[-1].source)) > room:
             message = f"the model has more than {room:,} transitions"
             raise error("too-many-states", message, rule.written.span, "`--max-states` raises this limit too")
-    table = _table(program, parts, forms, valuations, bool(document.all(st.Partner)))
+    table = _table(program, parts, forms, valuations, has_two_agents(document))
 
     def route_to(goals: Mask) -> tuple[int, str]:
         usable = np.concatenate([np.zeros(0, bool), *(part.leads for part in parts)])
