@@ -65,7 +65,9 @@ def maximise(options: Equations, reward: Floats, fine: bool = False, policy: Int
         before, improved = len(improved), np.flatnonzero(top > held + noise)
         # Rounding can make a policy come back. Nothing more is to be gained in floats then.
         mark = zlib.crc32(policy.data) if round_number >= _PLAIN_ROUNDS else None
-        if not len(improved) or round_number == _ROUNDS or (mark is not None and mark in tried):
+        # Where a far reward fades into the noise, each round would gain one more state, and next to nothing.
+        done = not len(improved) or (not fine and (top[improved] - held[improved]).max() < 8 * noise)
+        if done or round_number == _ROUNDS or (mark is not None and mark in tried):
             break
         tried.add(mark)
         policy = policy.copy()

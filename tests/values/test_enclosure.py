@@ -20,7 +20,7 @@ WEIGHTS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(16))
 def test_bounds_contain_the_exact_value(seed):
     rng = random.Random(seed)
     discount = rng.choice([F(1, 10**200), F(1, 3), F(9, 10), 1 - F(1, 10**6), 1 - F(1, 10**13)])

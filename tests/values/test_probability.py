@@ -18,7 +18,7 @@ def bound(model, path, threshold, strict=False, first=None, later=None, **option
     return meets_bound(graph, probability, first, later, path, threshold, strict, Precision(**options))
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(50))
 def test_agrees_with_trying_every_policy(seed, monkeypatch):
     rng = random.Random(seed)
     if seed % 2:

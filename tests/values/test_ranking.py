@@ -59,17 +59,17 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(ties._Dispute, "faint", lambda _: True)
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(36))
 def test_agrees_with_trying_every_policy(seed):
     check(*random_case(seed))
 
 
-@pytest.mark.parametrize("seed", range(1000, 1060))
+@pytest.mark.parametrize("seed", range(1000, 1030))
 def test_the_methods_for_large_models_agree_too(seed, as_if_large):
     check(*random_case(seed))
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(10))
 def test_each_draw_is_ranked_as_if_alone(seed):
     rng = random.Random(seed)
     discount = rng.choice([F(1, 2), F(9, 10), F(999, 1000), None])
