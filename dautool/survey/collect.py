@@ -13,7 +13,7 @@ from dautool.arrays import Floats, Ints, Mask
 from dautool.diagnostics import counted, listed, unknown_name
 from dautool.source import Span
 from dautool.survey.answers import Answers, Item
-from dautool.survey.sheet import Faults, Sheet, folded
+from dautool.survey.sheet import Faults, Sheet, likeness
 
 SKIPPED = -1.0
 """The outcome of a question that was not answered."""
@@ -127,11 +127,7 @@ class Collector:
             self.faults.log.note("item-without-answers", message, idle[0].span)
         first: dict[str, Item] = {}
         for item in () if self.names else items:
-            if (other := first.setdefault(_likeness(item.name), item)) is not item:
+            if (other := first.setdefault(likeness(item.name), item)) is not item:
                 message = f"`{item.name}` and `{other.name}` count as different items"
                 self.faults.log.warning("similar-items", message, item.span, "if they are one, spell them alike")
         return items, np.cumsum(used) - 1
-
-
-def _likeness(name: str) -> str:
-    return folded(unicodedata.normalize("NFKC", name)).rstrip(".")

@@ -11,7 +11,7 @@ from dautool.diagnostics import closest, counted, error, listed, unknown_name
 from dautool.survey.numbers import number, read_numbers, same_cell
 from dautool.survey.options import Condition
 from dautool.survey.roles import Roles
-from dautool.survey.sheet import Sheet, folded, shown
+from dautool.survey.sheet import Sheet, folded, likeness, shown
 
 _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
@@ -60,6 +60,9 @@ def _text(condition: Condition) -> str:
 def _matching(sheet: Sheet, column: int, condition: Condition) -> list[int]:
     cells, value = sheet.column(column), folded(condition.value)
     equal = {cell for cell in set(cells) if folded(cell) == value or same_cell(cell, value)}
+    for cell in sorted(cell for cell in set(cells) - equal if likeness(cell) == likeness(value)):
+        message = f"{shown(cell)} does not count as `{condition.value}`"
+        sheet.faults.log.warning("similar-items", message, sheet.span(cells.index(cell), column), "if it is, mend it")
     return [row for row, cell in enumerate(cells) if (cell in equal) != (condition.relation == "!=")]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -20,8 +21,13 @@ _FORMULA = re.compile(r"'*[=+\-@]")
 
 
 def folded(text: str) -> str:
-    """A header or choice word without its case and padding."""
-    return " ".join(text.casefold().split())
+    """A header or choice word without its case and padding, and with one spelling for each character."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def likeness(text: str) -> str:
+    """What two cells share if one is probably a slip for the other."""
+    return folded(text).rstrip(".")
 
 
 def shown(cell: str) -> str:

@@ -161,6 +161,8 @@ def test_where(read):
     assert winners(("day", "<=", "2025-01-02")) == "a"
     assert winners(("id", "==", "7")) == "bc"
     assert winners(("group", "==", "contrl")) == ["no-rows-left"]
+    slip = read("winner,loser,g\na,b,x\nb,a,x.\n", where=[("g", "==", "x")])[1]
+    assert [d.span.text for d in slip if d.severity == "warning"] == ["x."]
     assert winners(("grup", "==", "x")) == ["unknown-column"]
     assert winners(("group", "<", "3")) == ["bad-cell"] * 3
 
