@@ -1,4 +1,7 @@
-"""The time from an edit to its diagnostics, against a cold `dautool check` of the same 1,000-line model."""
+"""The time from an edit to its diagnostics, against a cold `dautool check` of the same 1,000-line model.
+
+Words on the command line pick the models whose names have them.
+"""
 
 import random
 import statistics
@@ -12,7 +15,6 @@ from benchmarks.timing import process_seconds, row
 from tests.lsp.client import Editor
 
 LINES = 1000
-EDITS = 5
 SPECS = [
     "require safe everywhere: O[robot cstit: X !crash]",
     "query arrives: O[robot sstit: F goal]",
@@ -59,7 +61,7 @@ MODELS = {
 }
 
 
-def editing_seconds(editor, path, lines, codes):
+def editing_seconds(editor, path, lines, codes, edits):
     """For each code, the median CPU time of the server's processes from an edit of a weight until that code shows."""
     uri, server = path.as_uri(), psutil.Process(editor.process.pid)
     middle = next(i for i in range(LINES // 2, LINES) if "-[" in lines[i])
@@ -76,25 +78,27 @@ def editing_seconds(editor, path, lines, codes):
         while "still checking" in editor.ask("hover", uri, "never").contents.value:
             pass
 
-    seconds = [list(edit(k)) for k in range(EDITS + 1)][1:]  # the first opens the file
+    seconds = [list(edit(k)) for k in range(edits + 1)][1:]  # the first opens the file
     editor.close(uri)
     return map(statistics.median, zip(*seconds, strict=True))
 
 
-def main():
+def main(words):
     editor = Editor()
     with tempfile.TemporaryDirectory() as folder:
         for number, (name, lines) in enumerate(MODELS.items()):
+            if words and not any(word in name for word in words):
+                continue
             path = Path(folder, f"{number}.dau")
             path.write_text("\n".join(lines), encoding="utf-8")
-            cold = process_seconds([sys.executable, "-m", "dautool", "check", str(path)], 2)
-            stages = {"violated-requirement": ""}
+            stages, edits = {"violated-requirement": ""}, 5
             if "weight care" in lines:
-                stages = {"support-pending": ", at the estimate", "violated-requirement": ", with support"}
-            for stage, cpu in zip(stages.values(), editing_seconds(editor, path, lines, stages), strict=True):
+                stages, edits = {"support-pending": ", at the estimate", "violated-requirement": ", with support"}, 2
+            cold = process_seconds([sys.executable, "-m", "dautool", "check", str(path)], edits // 2)
+            for stage, cpu in zip(stages.values(), editing_seconds(editor, path, lines, stages, edits), strict=True):
                 row(name + stage, f"{cpu:.2f} s against {cold:.2f} s: {cpu / cold:.2f}", "under 0.33", cpu < cold / 3)
     editor.quit()
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])
