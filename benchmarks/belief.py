@@ -1,6 +1,6 @@
 """Held-out error and time of the belief estimators, on random instances with a simulated partner.
 
-`python -m benchmarks.belief` measures the targets, and `python -m benchmarks.belief methods` the other estimators.
+`python -m benchmarks.belief` runs all parts; `small`, `large` or `methods` picks some.
 """
 
 import sys
@@ -28,11 +28,14 @@ def errors(size, draws, method="newton", instances=40):
     return np.array(found)
 
 
-def targets():
+def small():
     for size, target in zip(SIZES, (6e-4, 1.2e-3), strict=True):
         exact, noisy = errors(size, None).max(), errors(size, 200).mean()
         row(f"{size}, exact: largest held-out KL of 40", f"{exact:.1e}", "below 1e-9", exact < 1e-9)
         row(f"{size}, 200 draws: mean held-out KL of 40", f"{noisy:.2e}", f"at most {target:g}", noisy <= target)
+
+
+def large():
     case = random_instance((20, 3, 3))
     for draws in (None, 200):
         observations, start = observe(case.game, case.belief, 100, draws=draws), time.process_time()
@@ -50,18 +53,20 @@ def targets():
 
 
 def methods():
+    """From exact policies, on the first five small instances."""
     for method in METHODS[1:]:
-        means = [errors(size, draws, method, 10).mean() for draws in (None, 200) for size in SIZES]
-        print(f"| `{method}` | {' | '.join(f'{mean:.1e}' for mean in means)} |", flush=True)
+        print(f"| `{method}` | {errors((2, 2, 2), None, method, 5).mean():.1e} |", flush=True)
     found = []
-    for seed in range(10):
+    for seed in range(5):
         case = random_instance((2, 2, 2), seed=seed)
         observations = observe(case.game, case.belief, 9, seed=seed)
         fresh = case.game.random_policies(100, np.random.default_rng(seed))
         predicted = train_forest(case.game, observations, seed=seed).predict(observations, fresh)
         found.append(divergences(respond(case.game, case.belief, fresh), np.log(predicted)).mean())
-    print(f"| forest | {np.mean(found):.1e} | | | |")
+    print(f"| `forest` | {np.mean(found):.1e} |")
 
 
 if __name__ == "__main__":
-    methods() if sys.argv[1:] == ["methods"] else targets()
+    for part in (small, large, methods):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()

@@ -16,7 +16,7 @@ from dautool.belief.equivalence import Family
 from dautool.belief.game import Game, Observations, normalised
 from dautool.belief.gaps import TOLERANCE, smoothed
 from dautool.belief.losses import weighted_amounts
-from dautool.belief.newton import GaussNewton
+from dautool.belief.newton import PERFECT, GaussNewton
 from dautool.belief.prior import Prior
 from dautool.belief.programs import minimiser
 from dautool.belief.response import divergences, solve
@@ -120,7 +120,7 @@ def _refits(
     problem = GaussNewton(game, same, prior)
     for _ in range(1 + resamples // 6):
         run = problem.run(2 * rng.normal(size=len(problem.entries)), _NEWTON_STEPS)
-        if run.objective < 1e-14:
+        if run.objective < PERFECT:
             yield run.belief
     totals = np.round(observations.amounts.sum(axis=-1)).astype(np.int64)
     for _ in range(resamples * observations.counted.any()):

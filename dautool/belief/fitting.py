@@ -15,7 +15,7 @@ from dautool.belief.descent import descend
 from dautool.belief.game import Game, Observations
 from dautool.belief.gaps import TOLERANCE, impossible
 from dautool.belief.losses import Best, loss_of
-from dautool.belief.newton import GaussNewton
+from dautool.belief.newton import PERFECT, GaussNewton
 from dautool.belief.prior import Prior
 from dautool.belief.projection import successive_projections
 from dautool.belief.response import Solution, divergences, solve
@@ -124,7 +124,7 @@ def _restarted_newton(
         minima.append(run.objective)
         if best.offer(run.belief, run.objective, solution.value):
             converged = run.converged
-            if not best.overshoot and (run.objective < 1e-16 if exact else _explains(observations, solution)):
+            if not best.overshoot and (run.objective < PERFECT if exact else _explains(observations, solution)):
                 break
         if np.isclose(minima, best.loss, rtol=1e-3, atol=0).sum() >= 3:
             break

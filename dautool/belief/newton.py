@@ -29,6 +29,8 @@ from dautool.belief.losses import EXACT_WEIGHT, value_overshoot, weighted_amount
 from dautool.belief.prior import Prior
 from dautool.belief.response import Solution, divergences, solve
 
+PERFECT = 1e-13
+"""An objective below this reproduces exact observations."""
 _LOGIT_RANGE = 60.0
 _LONGEST_STEP = 4.0
 _PENALTIES = (1.0, 1e2, 1e4, 1e6, 1e8, 1e10)
@@ -104,10 +106,12 @@ class GaussNewton:
                 damping *= 4
                 if damping > 1e8 * (1 + curvature.diagonal().max()):
                     return point, step, True
-            point, damping = trial, max(damping / 3, 1e-10)
+            point, damping = trial, max(damping / 8, 1e-14)
             advance(1)
             gain = before - point.objective(penalty)
-            slow = slow + 1 if gain < (1e-4 if self.barrier else 1e-5 * before) else 0
+            # Entries that belong on a bound only creep towards it, so a perfect fit need not go on to the last digit.
+            enough = 1e-4 if self.barrier else before * (0.5 if before < PERFECT else 1e-4)
+            slow = slow + 1 if gain < enough else 0
             if slow == 3:
                 return point, step + 1, True
         return point, steps, False
@@ -139,7 +143,7 @@ class GaussNewton:
         return parts * np.maximum(1 - self.stiffness * parts, 1e-16)
 
     def _quadratic(self, point: _Point, penalty: float) -> tuple[Floats, Floats]:
-        """The gradient (F,) and the curvature (F, F) by the logits."""
+        """The gradient (F,) and the lower triangle of the curvature (F, F) by the logits."""
         entries = self.entries
         by_return, return_curvature = self._by_return(point, penalty)
         rates = self._rates(point.parts)
@@ -148,11 +152,13 @@ class GaussNewton:
         slopes = rates * (returns - entries.row_sums(returns * shares))
         gradient = (slopes * by_return[:, entries.block]).sum(axis=0)
         gradient -= rates * (self.push - entries.row_sums(self.push * shares))
-        curvature = np.empty((len(entries), len(entries)))
+        curvature = np.zeros((len(entries), len(entries)))
         blocks, firsts, sizes = np.unique(entries.block, return_index=True, return_counts=True)
         for block, first, size in zip(blocks, firsts, sizes, strict=True):
-            own = slice(first, first + size)
-            curvature[own] = slopes[:, own].T @ (return_curvature[:, block, entries.block] * slopes)
+            own, upto = slice(first, first + size), slice(first + size)
+            curvature[own, upto] = slopes[:, own].T @ (
+                return_curvature[:, block, entries.block[upto]] * slopes[:, upto]
+            )
         if self.barrier:
             filled = self.stiffness * point.parts
             pull, bend = 2 * filled - 1, (1 - filled) ** 2 + filled**2

@@ -12,7 +12,7 @@ import numpy as np
 from dautool import limits
 from dautool.build.assemble import assemble
 from dautool.build.assumptions import assumptions_of
-from dautool.build.beliefs.written import mentions_beliefs, read_beliefs
+from dautool.build.beliefs.written import Written, mentions_beliefs, read_beliefs
 from dautool.build.flat import flat_space
 from dautool.build.formulas import Lowering, needs_probabilities
 from dautool.build.header import Header, header_of, only, report_missing
@@ -61,6 +61,8 @@ class Problem:
     """Plain words for states, actions, labels and other names."""
     inspected: tuple[int, ...] = ()
     """The states that the caller asked about."""
+    beliefs: Written | None = None
+    """`None` if the file has no statement about beliefs."""
 
     @property
     def file(self) -> str:
@@ -101,8 +103,7 @@ def build(document: st.Document, log: Log, settings: Settings) -> Problem:
     if header.criterion == "expected" and model.probability is None:
         log.extend(needs_probabilities(space, scope, "the criterion `expected`", header.criterion_span).diagnostics)
 
-    if not log.errors and mentions_beliefs(document):
-        read_beliefs(document, space, scope)
+    beliefs = read_beliefs(document, space, scope) if mentions_beliefs(document) and not log.errors else None
     if header.partner and table.partner is None:
         header = replace(header, agent=header.partner, partner=None)
 
@@ -121,7 +122,9 @@ def build(document: st.Document, log: Log, settings: Settings) -> Problem:
     inspected = tuple(state_named(name, space, scope) for name in settings.inspected)
     if not log.errors and space.variables is None:
         _warn_of_unreachable(model, space, survey, log)
-    return Problem(document, scope, header, space, model, lowering, specs, deferred, survey, descriptions, inspected)
+    return Problem(
+        document, scope, header, space, model, lowering, specs, deferred, survey, descriptions, inspected, beliefs
+    )
 
 
 def _space(document: st.Document, scope: Scope, discount: Fraction | None, max_states: int) -> Space:

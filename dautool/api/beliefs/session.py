@@ -59,7 +59,7 @@ class Session:
 
     def __init__(self, problem: Problem, log: Log, options: Options, beta: Number | None = None) -> None:
         self.problem, self.log, self.seed, self._options = problem, log, options.get("seed", 0), options
-        self.written: Written = read_beliefs(problem.document, problem.space, problem.scope)
+        self.written: Written = problem.beliefs or read_beliefs(problem.document, problem.space, problem.scope)
         log.raise_errors()
         self.beta = self.written.beta if beta is None else softmax_parameter(number_of(beta, "--beta"), None)
 
