@@ -120,8 +120,9 @@ def _parse(command: str | None, words: list[str]) -> argparse.Namespace:
     if command is not None:
         parser = _Parser(f"dautool {command}", description=COMMANDS[command], allow_abbrev=False)
         import_module(f"dautool.cli.{command}").configure(parser)
-        has_subcommands = any(action.nargs == argparse.PARSER for action in parser._actions)
-        return parser.parse_args(words[1:]) if has_subcommands else parser.parse_intermixed_args(words[1:])
+        # Options between files need the intermixed parser, which copes with neither subcommands nor `--`.
+        in_order = "--" in words or any(action.nargs == argparse.PARSER for action in parser._actions)
+        return parser.parse_args(words[1:]) if in_order else parser.parse_intermixed_args(words[1:])
     listing = "\n".join(f"  {name:<12} {job}" for name, job in COMMANDS.items())
     parser = _Parser(
         "dautool",
