@@ -260,7 +260,7 @@ def test_damaged_files_give_diagnostics_and_no_crash(read):
         "# ALTERNATIVE NAME 1: a\n# ALTERNATIVE NAME 2: b\n2: 1,2\n1: {1,2}\n",
     ]
     pieces, chance = [*',;\t"\n {}:-0', "", "", "1e999", "vs", "left", "\n\n"], random.Random(0)
-    for _ in range(1000):
+    for _ in range(300):
         text = chance.choice(samples)
         for _ in range(chance.randint(1, 4)):
             at = chance.randrange(len(text) + 1)

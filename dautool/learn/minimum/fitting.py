@@ -35,7 +35,7 @@ class MinFit:
         problem, start = self.problem, np.array(self.estimate, dtype=float)
         scores = scores[:, problem.items]
         reach = float(np.ptp(scores)) or 1.0
-        return np.array([wandered(problem, descended(problem, row, start, 3), reach, random) for row in scores])
+        return np.array([wandered(problem, descended(problem, row, start, 2), reach, random) for row in scores])
 
 
 def fit_minimum(

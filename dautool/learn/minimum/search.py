@@ -12,7 +12,7 @@ from dautool.graph.groups import group_min, owners
 from dautool.learn.least_squares import room_along
 from dautool.learn.minimum.problem import MinProblem
 
-_ANNEALING_WORK = 4_000_000
+_ANNEALING_WORK = 800_000
 _RESTART_WORK = 40_000
 _MOST_SWEEPS = 150
 _MOST_ROUNDS = 20
