@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from dautool.arrays import Floats
-from dautool.certification.geometry import Form, Point
+from dautool.certification.geometry import Form, Point, minus
 from dautool.learn.design import feature_design
 from dautool.model.automaton import Model
 from dautool.model.numbers import Numbers
@@ -55,6 +55,26 @@ class EdgeForms:
     def used(self) -> list[int]:
         """The columns that some weight has."""
         return sorted({j for kind in range(len(self)) for j, _ in self.terms(kind)})
+
+    @cached_property
+    def differences(self) -> dict[int, Form]:
+        """A basis of the differences between weights, in reduced echelon form and by pivot column.
+
+        A move that changes none of them moves all weights, and so all values, alike.
+        """
+        basis: dict[int, Form] = {}
+        for kind in range(1, len(self)):
+            if len(basis) == len(self.used):
+                break
+            row = _reduced(minus(self.form(kind), self.form(0)), basis)
+            if (pivot := next((j for j, value in enumerate(row) if value), None)) is not None:
+                new = {pivot: tuple(value / row[pivot] for value in row)}
+                basis = {j: _reduced(other, new) for j, other in basis.items()} | new
+        return basis
+
+    def is_relative(self, normal: Sequence[int]) -> bool:
+        """Whether a form is a combination of the `differences`."""
+        return not any(_reduced(tuple(map(Fraction, normal)), self.differences))
 
     def terms(self, kind: int) -> Terms:
         """The columns that are not 0."""
@@ -104,6 +124,13 @@ class EdgeForms:
             shares[kind] = shares.get(kind, 0) + share
             share *= discount
         return self.combined(shares.items())
+
+
+def _reduced(row: Form, basis: Mapping[int, Form]) -> Form:
+    for pivot, other in basis.items():
+        if factor := row[pivot]:
+            row = tuple(a - factor * b for a, b in zip(row, other, strict=True))
+    return row
 
 
 def item_forms(model: Model, forms: EdgeForms, traces: Sequence[Trace | None], items: Sequence[Item]) -> list[Form]:

@@ -81,7 +81,10 @@ class Judge:
         return self._states[values]
 
     def standings(self, formula: Formula, state: int, known: Facts, complete: Facts) -> list[Standing]:
-        """What `complete` adds to `known` and can matter in the state, the nearest first."""
+        """What `complete` adds to `known` and can matter in the state, the nearest first.
+
+        Beaten choices come before optimal ones, because one comparison shows that a choice is beaten.
+        """
         seed = marked(np.array([state]), self.model.graph.states)
         relevant, distance = self.relevant(formula, seed, known), self._distances(formula, seed, complete)
         found = []
@@ -89,7 +92,7 @@ class Judge:
             part, where = known.get(values) or self.nothing(values), self._states[values]
             for choice in np.flatnonzero(is_open(part) & ~is_open(full) & relevant[where]).tolist():
                 found.append((distance[where[choice]], Standing(values, choice, bool(full.sure[choice]))))
-        return [standing for _, standing in sorted(found, key=lambda pair: pair[0])]
+        return [standing for _, standing in sorted(found, key=lambda pair: (pair[0], pair[1].optimal))]
 
     def decisive(self, formula: Formula, state: int, known: Facts, standings: list[Standing]) -> Iterator[Standing]:
         """A minimal set of the standings that settles the formula in the state, together with what is known."""
@@ -134,7 +137,7 @@ class Judge:
 
 
 class Sighting:
-    """A formula at one point, in some states: the standing there of each relevant choice that is not known, and the `truth`."""
+    """A formula at one point: the standing there of each choice that matters to some states, and the `truth`."""
 
     def __init__(self, judge: Judge, formula: Formula, states: Mask, point: Point, known: Facts) -> None:
         self._judge, self._point, self._known = judge, point, known

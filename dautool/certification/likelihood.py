@@ -53,6 +53,12 @@ class Likelihood:
         self._margin = min(_MARGIN, self.allowance / 100)
         self._level = least + self.allowance
         self._noise = 1e-11 * (least + self._count.sum())
+        # Where the answers cannot tell τ, or favour τ = ∞, weights of an ordinary size do nearly as well.
+        for scale in 0.1 ** np.arange(9) if self.scaled and self.best[0] < 0.1 * self.unit[0] else ():
+            point = self.least(conditions, scale=scale)[0]
+            if self.loss(point[None])[0] < least + self.allowance / 20:
+                self.best = point
+                break
 
     def admits(self, points: Floats) -> Mask:
         return np.asarray(self.loss(points) <= self._level - self._margin)
@@ -65,21 +71,27 @@ class Likelihood:
         upsets = np.where(logits > 0, pairs.losses, pairs.wins) * np.abs(logits)
         return np.asarray(np.log1p(np.exp(-np.abs(logits))) @ self._count + upsets.sum(axis=1))
 
-    def least(self, conditions: Sequence[Condition], near: Floats | None = None) -> tuple[Floats, bool]:
-        """The point of least loss in the closure of the conditions, and whether the search converged."""
+    def least(
+        self, conditions: Sequence[Condition], near: Floats | None = None, scale: float | None = None
+    ) -> tuple[Floats, bool]:
+        """The point of least loss in the closure of the conditions, and whether the search converged.
+
+        A `scale` fixes 1/τ, in its unit.
+        """
         rows = [scaled_floats(c.normal) * self.unit * sign for c in conditions for sign in _SIGNS[c.relation]]
-        normals = np.array([-np.eye(len(self.unit))[0], *rows])
+        eye, pairs, scale = np.eye(len(self.unit)), self._pairs, scale if self.scaled else 1.0
+        normals = np.array([-eye[0], *rows])
         normals /= np.maximum(np.abs(normals).max(axis=1, keepdims=True), 1e-300)
-        free, pairs = slice(int(not self.scaled), None), self._pairs
-        limits = np.zeros(len(normals)) if self.scaled else -normals[:, 0]
-        contrasts, eye = Contrasts(self._contrasts.incidence, self._contrasts.rows[:, free]), np.eye(len(self.unit))
-        ridge, normals = _RIDGE * eye[free, free], normals[:, free]
-        problem = Logistic(contrasts, np.zeros(len(pairs)), pairs.wins, pairs.losses, ridge, normals, limits, False)
+        free, fixed = slice(int(scale is not None), None), (scale or 0.0) * eye[0]
+        limits, normals = -normals @ fixed, normals[:, free]
+        contrasts = Contrasts(self._contrasts.incidence, self._contrasts.rows[:, free])
+        offset, ridge = self._contrasts.times(fixed), _RIDGE * eye[free, free]
+        problem = Logistic(contrasts, offset, pairs.wins, pairs.losses, ridge, normals, limits, False)
         start = ((self.best if near is None else near) / self.unit)[free]
         gradient, _, hessian = problem.expanded(start)
         step = quadratic_step(hessian + 1e-3 * eye[free, free], gradient, normals, limits - normals @ start)
         mode = problem.mode(start + step)
-        return self.unit * (mode.point if self.scaled else np.append(1, mode.point)), mode.converged
+        return self.unit * (mode.point if scale is None else np.append(scale, mode.point)), mode.converged
 
     def first_cuts(self) -> list[Condition]:
         """A cut at each end of each axis of the region, if it has ends."""

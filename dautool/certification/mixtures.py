@@ -9,12 +9,13 @@ for every rounding error, x is 0. If no such y is found, −r shows where anothe
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
 from dautool.arrays import Floats, Ints, Mask
 from dautool.certification.cells import Cell
-from dautool.certification.geometry import Point, scaled_floats
+from dautool.certification.geometry import Condition, Point, scaled_floats
 from dautool.certification.strategies import Game, Solved
 
 _MOST_ENTRIES = 5_000_000
@@ -36,15 +37,27 @@ class Mixtures:
 
     def proven(self, cell: Cell, first: Ints, second: Ints, margin: float, strict: bool) -> Mask:
         """The pairs whose difference exceeds the margin throughout the cell or, if not `strict`, at least meets it."""
+        forms, proven = self._games[0].forms, np.zeros(len(first), dtype=bool)
+        ties_allowed = not margin and not strict
+        if ties_allowed and len(forms.differences) < forms.size:
+            # All values tie along some directions. Leave those out, with the conditions that they change.
+            conditions = [c for c in cell.conditions if forms.is_relative(c.normal)]
+            proven = self._proven(cell, conditions, sorted(forms.differences), first, second, 0)
+            if 0 not in forms.used and all(c.normal[0] >= 0 for c in cell.conditions):
+                return proven  # the origin is such a tie
+        used = [j for j in range(forms.size) if j in forms.used or any(c.normal[j] for c in cell.conditions)]
+        proven[~proven] = self._proven(cell, cell.conditions, used, first[~proven], second[~proven], margin)
+        return proven
+
+    def _proven(
+        self, cell: Cell, conditions: Sequence[Condition], used: list[int], first: Ints, second: Ints, margin: float
+    ) -> Mask:
+        """The pairs for which x is 0 in the `used` columns."""
         from scipy.optimize import nnls
 
-        forms, conditions = self._games[0].forms, cell.conditions
-        origin = Point((1, *[0] * (forms.size - 1)))
-        if not margin and not strict and forms.vanish(origin) and all(c.normal[0] >= 0 for c in conditions):
-            conditions = tuple(c for c in conditions if not c.normal[0])  # all ties at 0, so only directions matter
+        forms = self._games[0].forms
         sides = [(scaled_floats(c.normal), sign) for c in conditions for sign in (-1, 1)[: 1 + (c.relation == "==")]]
         walls = np.array([sign * normal for normal, sign in sides]).reshape(-1, forms.size)
-        used = [j for j in range(forms.size) if j in forms.used or any(c.normal[j] for c in conditions)]
         proven, new = np.zeros(len(first), dtype=bool), _MOST_NEW
         for i in range(len(first) if used else 0):
             while True:

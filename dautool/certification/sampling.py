@@ -48,9 +48,6 @@ def sample(admissible: Admissible, count: int, seed: int) -> list[Point]:
 
 
 def _inner(admissible: Admissible) -> Floats:
-    interior = np.array(admissible.convex.interior, dtype=float)
-    if (likelihood := admissible.likelihood) is None:
-        return interior
-    if likelihood.best[0] > 1e-9 * likelihood.unit[0]:
-        return np.asarray(likelihood.best[1:] / likelihood.best[0])
-    return np.asarray(interior + likelihood.best[1:] / (1e-6 * likelihood.unit[0]))  # the best τ is infinite
+    if (likelihood := admissible.likelihood) is None or likelihood.best[0] <= 0:
+        return np.array(admissible.convex.interior, dtype=float)
+    return np.asarray(likelihood.best[1:] / likelihood.best[0])

@@ -9,16 +9,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cache
 from itertools import count
 
 import numpy as np
 
 from dautool.build.problem import Problem
-from dautool.certification import regions
-from dautool.certification.admissible import Admissible, admissible_weights
-from dautool.certification.cells import Cell, TooManyCorners
+from dautool.certification import regions, roots
+from dautool.certification.admissible import admissible_weights
+from dautool.certification.cells import Cell
 from dautool.certification.findings import Mapped, News
 from dautool.certification.forms import EdgeForms
 from dautool.certification.geometry import Point
@@ -33,8 +32,6 @@ from dautool.values.precision import Precision
 
 _SAMPLE_EDGES = 500_000
 _MOST_SAMPLES = 256
-_CELL_UNKNOWNS = 16
-"""With more, even the first cell mostly has too many corners."""
 _CUT_UNKNOWNS = 100
 """With more, tangent cuts are made only where they are needed."""
 _SMALL_EDGES = 300
@@ -49,13 +46,13 @@ def search(problem: Problem, precision: Precision, strict: bool, confidence: flo
     admissible = admissible_weights(problem, forms, strict, confidence, log)
     ledger = Ledger(problem, forms, admissible, precision)
     yield [*log.diagnostics, *ledger.news()]
-    for _ in _steps(ledger, Judge(problem, forms, precision), seed):
+    for _ in _steps(ledger, forms, Judge(problem, forms, precision), seed):
         if news := ledger.news():
             yield news
     yield ledger.news()
 
 
-def _steps(ledger: Ledger, judge: Judge, seed: int) -> Iterator[None]:
+def _steps(ledger: Ledger, forms: EdgeForms, judge: Judge, seed: int) -> Iterator[None]:
     problem, admissible, findings = ledger.problem, ledger.admissible, ledger.findings
     specs, unknowns = range(len(problem.specs)), len(admissible.unknowns)
     for index, spec in enumerate(problem.specs):
@@ -77,17 +74,26 @@ def _steps(ledger: Ledger, judge: Judge, seed: int) -> Iterator[None]:
         return
     samples = min(_MOST_SAMPLES, _SAMPLE_EDGES // problem.model.graph.edges + 1)
     yield from _try(ledger, sample(admissible, samples, seed)[:samples])
-    by_cells = problem.model.discount is not None or unknowns <= regions.MOST_UNKNOWNS
-    root = _root(admissible) if by_cells and any(findings.unknown(i).any() or unknowns <= 2 for i in specs) else None
-    if root is not None:
-        corners = [root.corners[i] for i in np.random.default_rng(seed).permutation(len(root.corners))[:samples]]
-        yield from _try(ledger, [corner for corner in corners if _short(corner) and admissible.contains(corner)])
-    yield from _settle(ledger, judge, root if problem.model.discount is not None else None)
+    if any(findings.unknown(index).any() for index in specs):
+        cells = _first_cells(ledger, forms)
+        corners = [corner for cell in cells for corner in cell.corners if _short(corner)]
+        corners = [corners[i] for i in np.random.default_rng(seed).permutation(len(corners))[:samples]]
+        yield from _try(ledger, list(filter(admissible.contains, corners)))
+        yield from _settle(ledger, judge, cells)
+    root = roots.enclosing(admissible) if unknowns <= regions.MOST_UNKNOWNS else None
     for index, spec in enumerate(problem.specs):
         varies = findings.depends(index)[spec.states].any() and not findings.proved[index, 0, spec.states].any()
-        mapped = unknowns <= regions.MOST_UNKNOWNS and varies
-        if root and mapped and (pieces := regions.region_of_spec(judge, admissible, spec, root)) is not None:
+        if root and varies and (pieces := regions.region_of_spec(judge, admissible, spec, root)) is not None:
             yield ledger.record(Mapped(index, pieces))
+
+
+def _first_cells(ledger: Ledger, forms: EdgeForms) -> list[Cell]:
+    """None if the work is left to z3."""
+    if ledger.problem.model.discount is None:
+        return []
+    if 0 not in forms.used and not ledger.precision.tolerance and (cells := roots.section(ledger.admissible)):
+        return cells
+    return [root] if (root := roots.enclosing(ledger.admissible)) else []
 
 
 def _try(ledger: Ledger, points: Sequence[Point]) -> Iterator[None]:
@@ -99,21 +105,12 @@ def _short(point: Point) -> bool:
     return max(map(abs, point.coordinates)) < 10**12
 
 
-def _root(admissible: Admissible) -> Cell | None:
-    """A cell around the admissible weights, if one can be listed."""
-    if len(admissible.convex.plane[2]) <= _CELL_UNKNOWNS:
-        with suppress(TooManyCorners):
-            conditions = sorted([*admissible.cuts, *admissible.conditions], key=lambda c: c.relation != "==")
-            return Cell.everything(len(admissible.unknowns)).within(conditions)
-    return None
-
-
-def _settle(ledger: Ledger, judge: Judge, root: Cell | None) -> Iterator[None]:
+def _settle(ledger: Ledger, judge: Judge, cells: Sequence[Cell]) -> Iterator[None]:
     """The states that requirements name come first in each round, and then those that queries name."""
     from dautool.certification.solving import Solver
 
     problem, findings = ledger.problem, ledger.findings
-    splitter = cache(lambda spec, root: Splitter(ledger, judge, spec, root))
+    splitter = cache(lambda spec: Splitter(ledger, judge, spec, cells))
     solvers: dict[tuple[int, int], Solver] = {}
     targets = []
     for index, spec in enumerate(problem.specs):
@@ -125,9 +122,9 @@ def _settle(ledger: Ledger, judge: Judge, root: Cell | None) -> Iterator[None]:
         for target in sorted(targets):
             *_, index, state = target
             splits = False
-            if root is not None and findings.unknown(index)[state]:
-                yield from splitter(index, root).work(state, _FIRST_SPLITS * 4**level)
-                splits = not splitter(index, root).stuck[state]
+            if cells and findings.unknown(index)[state]:
+                yield from splitter(index).work(state, _FIRST_SPLITS * 4**level)
+                splits = not splitter(index).stuck[state]
             yield
             if not findings.unknown(index)[state]:
                 continue

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -71,13 +71,13 @@ class _Node:
 
 
 class Splitter:
-    """The search for one spec. Each open state has a stack of nodes which, with those that are done, cover the root.
+    """The search for one spec. Each open state has a stack of nodes which, with those that are done, cover the roots.
 
     A split is made for one state. Another state follows it only if a half settles that state too, so no state gets
     more cells for another's sake.
     """
 
-    def __init__(self, ledger: Ledger, judge: Judge, spec: int, root: Cell) -> None:
+    def __init__(self, ledger: Ledger, judge: Judge, spec: int, roots: Sequence[Cell]) -> None:
         self._ledger, self._judge, self._spec = ledger, judge, spec
         self._formula = ledger.problem.specs[spec].formula
         findings = ledger.findings
@@ -88,7 +88,8 @@ class Splitter:
         self.stuck = ~states
         """The states that this search has given up on."""
         if states.any():
-            self._enter(self._examined(root, {}, states))
+            for root in roots:
+                self._enter(self._examined(root, {}, states))
             self._conclude(states)
 
     def work(self, state: int, splits: int) -> Iterator[None]:
@@ -179,7 +180,7 @@ class Splitter:
         ledger, judge = self._ledger, self._judge
         theta = np.array(point.theta, dtype=float)
         rounded = Point.of(_on_faces(cell).exact(theta, ledger.admissible.spread))
-        for trial in (*filter(cell.contains, ledger.admissible.near(theta)), rounded, point):
+        for trial in (*ledger.admissible.near(theta), rounded, point):
             wanted = states & ledger.findings.unknown(self._spec)
             if (
                 wanted.any()

@@ -27,6 +27,7 @@ FORMULAS = [
     "O[r cstit>0.4: X q]",
 ]
 CONDITIONAL = ["O[r cstit: X p given X X q]", "P[r cstit: does(a0) given X P[r cstit: X p]]"]
+"""The second ranks a graph that itself depends on the weights, which is slow with more than two unknowns."""
 RANGES = ["", " in [-2, 2]", " in [0, 3]", " in [1, 2]", " in [-3, -1]"]
 
 
@@ -47,7 +48,7 @@ def random_text(seed, criterion, accumulation, unknowns=2, states=4):
                 terms = [f"{rng.choice([-1, 1, 1, 2])}*{name}" for name in names if rng.random() < 1.2 / unknowns]
                 weight = f" : {' + '.join([str(rng.choice(constants)), *terms])}" * (rng.random() < 0.9)
                 lines.append(f"s{state} -[a{action}]-> s{target}{weight} @ 1/{len(targets)}")
-    formulas = FORMULAS + CONDITIONAL * (criterion not in ("worst_case", "expected"))
+    formulas = FORMULAS + CONDITIONAL[: 1 + (unknowns < 3)] * (criterion not in ("worst_case", "expected"))
     lines += [f"query q{i}: {formula}" for i, formula in enumerate(rng.sample(formulas, 3))]
     return "\n".join(lines) + "\n"
 
