@@ -1,10 +1,18 @@
 import json
 from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.resources import files
 from pathlib import Path
 
+import jsonschema
 import pytest
 
 from dautool.cli.main import main
+
+
+@cache
+def validator():
+    return jsonschema.Draft202012Validator(json.loads((files("dautool") / "schema.json").read_text("utf-8")))
 
 
 @dataclass
@@ -13,9 +21,11 @@ class Ran:
     out: str
     err: str
 
-    @property
+    @cached_property
     def json(self):
-        return json.loads(self.out, parse_constant=pytest.fail)
+        document = json.loads(self.out, parse_constant=pytest.fail)
+        validator().validate(document)
+        return document
 
     @property
     def result(self):

@@ -1,6 +1,7 @@
 """Runs the examples of the README and the docs, each page in a folder of its own that holds a copy of examples/.
 
-A `dau` block must load, a `dau fragment` must parse, and a block with `file=NAME` is saved. A `python` block is run.
+A `dau` block must load, a `dau fragment` must parse, and a block with `file=NAME` is saved, or applied if it is a `diff`.
+A `python` block is run.
 In a `console` block each `$ dautool` line is run, and must print the lines under it, in order; `...` skips some.
 """
 
@@ -28,7 +29,10 @@ def test_examples(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, flags, text in FENCE.findall(page.read_text("utf-8")):
-        if saved := re.search(r"file=(\S+)", flags):
+        saved = re.search(r"file=(\S+)", flags)
+        if saved and language == "diff":
+            edit(Path(saved[1]), text.splitlines())
+        elif saved:
             Path(saved[1]).parent.mkdir(parents=True, exist_ok=True)
             Path(saved[1]).write_text(text, "utf-8")
         elif language == "dau" and "fragment" in flags:
@@ -40,6 +44,13 @@ def test_examples(page, cli, tmp_path, monkeypatch):
         elif language == "console":
             for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text.replace("\\\n", ""), re.MULTILINE):
                 replay(command, shown.splitlines(), cli)
+
+
+def edit(path, changes):
+    lines = path.read_text("utf-8").splitlines()
+    for change in changes:
+        lines.remove(change[1:]) if change[0] == "-" else lines.append(change[1:])
+    path.write_text("\n".join(lines) + "\n", "utf-8")
 
 
 def replay(command, shown, cli):
