@@ -45,7 +45,7 @@ def distance_at_random(study: Study, answers: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-sets", type=int, default=12)
+    parser.add_argument("--data-sets", type=int, default=8)
     parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--respondents", type=int, default=2)
     parser.add_argument("--steps", type=int, default=6)

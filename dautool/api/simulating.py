@@ -14,8 +14,8 @@ from dautool.api.options import Number, Options, share
 from dautool.api.ranges import at_least
 from dautool.api.stages import load, number_of
 from dautool.diagnostics import Diagnostic, Log, error, listed
-from dautool.files import StrPath, write_text
-from dautool.simulate.answering import answers_csv, chances, read_questions
+from dautool.files import StrPath, refuse_to_replace, write_text
+from dautool.simulate.answering import answers_csv, chances, is_simulated, read_questions
 from dautool.simulate.population import Noise, all_pairs, noise_kind_named, random_pairs
 from dautool.simulate.study import MOST_PAIRS, Setting, Study, refuse_above
 from dautool.simulate.writing import write_study
@@ -90,6 +90,8 @@ def simulate_answers(
         refuse_above(people, _MOST_PEOPLE, "people", "use fewer `--people`")
         problem = load(path, log, options)
         model = problem.model
+        if os.path.isfile(output) and not is_simulated(output):
+            refuse_to_replace(output, problem.inputs)
         if unknowns := model.weights.unknowns:
             message = f"simulated people need the true value of {listed([unknown.name for unknown in unknowns])}"
             raise error("no-true-weights", message, unknowns[0].span, "give each one with `--set NAME=VALUE`")

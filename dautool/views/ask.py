@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TypedDict
 
 from dautool.api.asking import AskResult
+from dautool.build.filling import seen_from
 from dautool.diagnostics import counted, listed
 from dautool.syntax.words import quoted
 from dautool.views.style import Style
@@ -65,7 +65,7 @@ def ask_text(result: AskResult, style: Style) -> list[str]:
         lines += ["", f"and {len(result.questions) - len(shown):,} more"]
     if not result.files:
         return [*lines, "", "`-o DIR` writes these as a questionnaire"]
-    traces, sheet = (quoted(_seen_from(result.file, file)) for file in result.files[:2])
+    traces, sheet = (quoted(seen_from(result.file, file)) for file in result.files[:2])
     return [
         *lines,
         "",
@@ -74,9 +74,3 @@ def ask_text(result: AskResult, style: Style) -> list[str]:
         f"  traces {traces}",
         f"  comparisons {sheet}",
     ]
-
-
-def _seen_from(model: str, file: str) -> str:
-    """A path as the model must name it."""
-    folder, target = Path(model).absolute().parent, Path(file).absolute()
-    return (target.relative_to(folder) if target.is_relative_to(folder) else target).as_posix()

@@ -92,6 +92,15 @@ def test_a_real_survey_is_not_overwritten(cli):
     assert [path.name for path in Path().iterdir()] == ["comparisons.csv"]
 
 
+def test_simulated_answers_replace_only_simulated_inputs(cli):
+    Path("a.csv").write_text("winner,loser\na,b\n")
+    Path("m.dau").write_text(TWO_WAYS.format("min") + 'comparisons "a.csv"\n')
+    words = "simulate", "m.dau", "--set", "w=1", "-o"
+    assert [cli(*words, output).code for output in ("m.dau", "a.csv", "b.csv")] == [2, 2, 0]
+    Path("b.csv").replace("a.csv")
+    assert cli(*words, "a.csv").code == 0
+
+
 def test_equal_seeds_give_equal_bytes():
     def written(seed):
         return [Path(file).read_bytes() for file in dautool.simulate("out", states=4, answers=50, seed=seed).files]
