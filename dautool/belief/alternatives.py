@@ -105,7 +105,7 @@ def _same_values(game: Game, observations: Observations, prior: Prior, belief: F
         [np.minimum(prior.low[entries.index] - start, 0), np.maximum(prior.high[entries.index] - start, 0)]
     )
     change = minimiser(-push[entries.index], room, level=fixed)
-    if change is None or abs(fixed @ change).max() > 1e-11:
+    if change is None or np.abs(fixed @ change).max() > 1e-11:
         return belief
     moved = belief + entries.scattered(change)
     return normalised(np.where(moved < 1e-12, 0, moved))

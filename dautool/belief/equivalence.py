@@ -22,7 +22,7 @@ from dautool.belief.gaps import TOLERANCE
 from dautool.belief.prior import Prior
 from dautool.belief.programs import minimiser
 from dautool.belief.response import batches, solve
-from dautool.belief.sizes import BELIEF_WORK, DIRECTION_ENTRIES, FAMILY_STATES, refuse_past
+from dautool.belief.sizes import BELIEF_WORK, refuse_large_family, refuse_many_directions, refuse_past
 
 _RANK = 1e-9
 _PROBES = 200
@@ -92,7 +92,7 @@ class Family:
 
     def __init__(self, game: Game, belief: Floats, prior: Prior) -> None:
         self._game, self._belief, states = game, belief, game.states
-        refuse_past(states, FAMILY_STATES, "states", "the family of equivalent beliefs")
+        refuse_large_family(states)
         generator = sparse.csr_array(_generator(game, belief)[game.rows])
         moves = sparse.kron(generator, sparse.eye_array(states), format="csr")
         row_sums = sparse.kron(sparse.eye_array(generator.shape[0]), np.ones((1, states)), format="csr")
@@ -147,7 +147,7 @@ def free_directions(
     that the prior fixes stay. A direction may lead out of the simplex where the belief has an entry 0.
     """
     start, entries = game.as_belief(belief), FreeEntries(game, (prior or Prior.of(game)).free)
-    refuse_past(len(entries), DIRECTION_ENTRIES, "unknown probabilities", "the search for free directions")
+    refuse_many_directions(len(entries))
     if not len(entries):
         return np.zeros((0, *start.shape))
     policies = _enough_policies(game, entries, seed) if observations is None else observations.policies

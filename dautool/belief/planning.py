@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from dautool.arrays import Floats, Ints
 from dautool.belief.game import Game, normalised
 from dautool.belief.response import TIE, batches, optimal_values, solve, true_value
-from dautool.belief.sizes import PLAN_STATES, refuse_past
+from dautool.belief.sizes import refuse_large_plan
 from dautool.progress import progress
 
 _EXHAUSTIVE_WORK = 100_000_000
@@ -75,7 +75,7 @@ def plan(
     changed while that helps, from the uninformed policy and from random ones. Then, if `mixed`, line searches mix the
     actions of one state at a time. The result is never worse than the uninformed policy.
     """
-    refuse_past(game.states, PLAN_STATES, "states", "a plan")
+    refuse_large_plan(game.states)
     real, rng = game.as_belief(truth), np.random.default_rng(seed)
     weights = normalised(np.ones(game.states) if start is None else np.asarray(start, dtype=float))
     if weights.shape != (game.states,) or not ((weights >= 0).all() and weights.any()):

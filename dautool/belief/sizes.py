@@ -24,3 +24,15 @@ def refuse_past(size: int, limit: int, things: str, job: str) -> None:
         advice = "merge states, or fix the rows that the partner knows with `believed ... = p`"
         message = f"{job} would need {size:,} {things}, and the limit is {limit:,}"
         raise error("belief-too-large", message, help=advice)
+
+
+def refuse_large_family(states: int) -> None:
+    refuse_past(states, FAMILY_STATES, "states", "the family of equivalent beliefs")
+
+
+def refuse_many_directions(unknowns: int) -> None:
+    refuse_past(unknowns, DIRECTION_ENTRIES, "unknown probabilities", "the search for free directions")
+
+
+def refuse_large_plan(states: int) -> None:
+    refuse_past(states, PLAN_STATES, "states", "a plan")

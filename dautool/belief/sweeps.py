@@ -75,10 +75,10 @@ SWEEPS = (
         "belief-rewards",
         "When no rewards explain a mistaken belief",
         "actions of the agent",
-        (1, 2, 3, 4, 5),
+        (2, 3, 4, 5),
         "observed policies until the set is empty",
         _until_empty,
-        Domain(1, 30, whole=True),
+        Domain(2, 30, whole=True),
     ),
     Sweep(
         "belief-methods",

@@ -12,6 +12,7 @@ from dautool.arrays import Floats
 from dautool.belief.forest import train_forest
 from dautool.belief.planning import Plan, plan
 from dautool.belief.response import respond
+from dautool.belief.sizes import refuse_large_plan
 from dautool.diagnostics import error
 from dautool.files import StrPath
 from dautool.graph.groups import marked
@@ -80,6 +81,7 @@ def belief_plan(
     """
     with opened(path, options) as session:
         world, name = session.world, session.belief_name(belief)
+        refuse_large_plan(world.game.states)  # before any fit
         initial = marked(session.problem.model.initial, world.game.states)
         weights = initial if one_of(start, get_args(Start), "start") == "initial" else None
         found = plan(world.game, world.truth, session.belief(name), start=weights, mixed=mixed, seed=session.seed)

@@ -17,6 +17,7 @@ from dautool.api.stages import load, precision_of
 from dautool.arrays import Floats, Mask
 from dautool.belief.alternatives import alternatives
 from dautool.belief.gaps import TOLERANCE
+from dautool.belief.sizes import refuse_large_family
 from dautool.belief.world import exact_rows
 from dautool.build.assemble import assemble
 from dautool.build.beliefs.candidates import FITTED, Rows
@@ -142,6 +143,7 @@ class _Under:
         others: list[Floats] = []
         rows, ties = session.written.candidates.get(session.belief_name(name), {}), Fraction(0)
         if name == FITTED:
+            refuse_large_family(len(stage.states))  # before the fit
             world, fitted = session.world, session.fitted.belief
             rows, policy = exact_rows(stage, fitted), world.policies[self.policy]
             others = alternatives(world.game, world.observations, world.prior, fitted, policy, session.seed)

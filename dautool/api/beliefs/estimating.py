@@ -18,6 +18,7 @@ from dautool.belief.equivalence import Comparison, compare, equivalence_curve, f
 from dautool.belief.fitting import METHODS, Fit, Method
 from dautool.belief.prior import Prior
 from dautool.belief.response import held_out_error, log_likelihoods, solve
+from dautool.belief.sizes import refuse_large_family, refuse_many_directions
 from dautool.belief.world import World
 from dautool.diagnostics import error
 from dautool.files import StrPath, write_text
@@ -146,6 +147,8 @@ def belief_equivalent(
     """The beliefs that no policy tells from one: its free directions, its closed-form family, and a curve."""
     with opened(path, options) as session:
         world, name, seed = session.world, session.belief_name(belief), session.seed
+        refuse_large_family(world.game.states)  # before any fit
+        refuse_many_directions(int(world.prior.free.sum()))
         game, prior, start = world.game, world.prior, session.belief(name)
         if not prior.allows_entries(start).all():
             session.log.note("unmet-prior", f"`{name}` does not meet the priors, so they are left aside")
