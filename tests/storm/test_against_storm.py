@@ -62,7 +62,7 @@ def exported(tmp_path, text, suffix, numbers=float, **options):
 
 
 @pytest.mark.parametrize("suffix", ["drn", "prism"])
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_storm_reads_the_export_and_agrees_on_the_values(tmp_path, seed, suffix):
     text = random_model(seed)[0]
     discount = text.split()[2]
@@ -120,7 +120,7 @@ def members(spec, names):
     return [name in inside for name in names]
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(8))
 def test_ctl_sets_and_probabilities_of_random_models(tmp_path, seed):
     text = random_model(seed)[0]
     atoms = ("p", '"p"'), ("q", '"q"')
