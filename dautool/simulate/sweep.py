@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import math
+import signal
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -91,7 +92,9 @@ def run_sweep(
     try:
         with progress(sweep.name, "trials", len(missing)) as advance:
             calls = (delayed(_run)(sweep.trial, key, seed) for key in missing)
-            for key, result in Parallel(jobs, return_as="generator_unordered", batch_size=1)(calls):
+            # Ctrl-C reaches the workers too, and each would print a traceback. This process ends them instead.
+            quiet = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+            for key, result in Parallel(jobs, return_as="generator_unordered", batch_size=1, **quiet)(calls):
                 results[key] = result
                 advance(1)
                 if time.monotonic() - saved > _SAVE_SECONDS:
