@@ -46,7 +46,9 @@ def against_peers(items: int = 1000, count: int = 1_000_000) -> None:
 
     random = np.random.default_rng(0)
     answers = answers_on(items, *random_pairs(items, count, random), random)
-    exact = score("bradley-terry", answers, None).value
+    matrix = np.bincount(answers.left * items + answers.right, minlength=items**2).reshape(items, items)
+    exact = choix.ilsr_pairwise_dense(matrix.astype(float), tol=1e-9)
+    assert np.abs(score("bradley-terry", answers, None).value - exact).max() <= ACCURACY
     ours = cpu_seconds(lambda: score("bradley-terry", answers, Log()))
     winner, loser, outcomes = answers.left.tolist(), answers.right.tolist(), [evalica.Winner.X] * count
     pairs = list(zip(winner, loser, strict=True))

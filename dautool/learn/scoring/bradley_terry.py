@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
-from scipy.sparse import csr_array
+from scipy.sparse import csgraph, csr_array
 
 from dautool.arrays import Floats, Ints
 from dautool.graph.digraph import Digraph
@@ -45,9 +45,9 @@ class BradleyTerry:
         logit = self.score[pairs.first] - self.score[pairs.second]
         win, lose = sigmoid(logit), sigmoid(-logit)
         hessian = _dense_laplacian(pairs, (pairs.wins + pairs.losses) * win * lose)
-        hessian[np.diag_indices(pairs.items)] = _held(pairs, np.diag(hessian), self.penalty)
+        hessian[np.diag_indices(pairs.items)] = _held(pairs.anchor, np.diag(hessian), self.penalty)
         root = linalg.solve_triangular(np.linalg.cholesky(hessian), np.eye(pairs.items), lower=True).T
-        root = _centred(pairs, root)
+        root = _centred(pairs.anchor, root)
         rows = np.flatnonzero(answers.respondent >= 0)
         people, person = np.unique(answers.respondent[rows], return_inverse=True)
         if len(people) < 2:
@@ -77,14 +77,25 @@ def beaten_graph(pairs: Pairs) -> Digraph:
 
 def bradley_terry(pairs: Pairs) -> BradleyTerry:
     """The likelihood has a maximum just if every answer lies on a cycle of wins (Zermelo's condition)."""
-    beaten = beaten_graph(pairs)
-    component = beaten.components()
-    penalty = 0.0 if (component[beaten.source] == component[beaten.target]).all() else PRIOR_SCALE**-2
-    score, converged = _maximised(pairs, penalty)
-    return BradleyTerry(pairs, _centred(pairs, score), component, penalty, converged)
+    component = anchor = np.zeros(pairs.items, dtype=np.intp)
+    penalty = 0.0
+    if not _plainly_connected(pairs):
+        beaten = beaten_graph(pairs)
+        component, anchor = beaten.components(), pairs.anchor
+        penalty = 0.0 if (component[beaten.source] == component[beaten.target]).all() else PRIOR_SCALE**-2
+    score, converged = _maximised(pairs, anchor, penalty)
+    return BradleyTerry(pairs, _centred(anchor, score), component, penalty, converged)
 
 
-def _maximised(pairs: Pairs, penalty: float) -> tuple[Floats, bool]:
+def _plainly_connected(pairs: Pairs) -> bool:
+    """Whether a few of the pairs with answers both ways already link every item, which in a large survey they do."""
+    some = np.arange(0, len(pairs), len(pairs) // (50 * pairs.items) + 1)
+    some = some[(pairs.wins[some] > 0) & (pairs.losses[some] > 0)]
+    links = csr_array((np.ones(len(some)), (pairs.first[some], pairs.second[some])), shape=(pairs.items, pairs.items))
+    return bool(csgraph.connected_components(links, directed=False)[0] == 1)
+
+
+def _maximised(pairs: Pairs, anchor: Ints, penalty: float) -> tuple[Floats, bool]:
     size, total = pairs.items, pairs.wins + pairs.losses
     opponents = np.bincount(pairs.first, minlength=size)
     upper = csr_array((total, pairs.second, starts(opponents)), shape=(size, size))
@@ -100,6 +111,8 @@ def _maximised(pairs: Pairs, penalty: float) -> tuple[Floats, bool]:
     def loss(score: Floats) -> float:
         return log_loss(logits(score), pairs.wins, pairs.losses) + float(penalty * score @ score / 2)
 
+    # Convergence is quadratic, so the error left is about the square of the last step. Small problems can afford more.
+    last_step = 1e-3 if len(pairs) > 100_000 else 1e-5
     won, lost = summed(pairs.wins), summed(pairs.losses)
     score, moved = np.log((won[0] + lost[1] + 1) / (lost[0] + won[1] + 1)).clip(-4, 4), 1.0
     for _ in range(_MOST_STEPS):
@@ -107,7 +120,7 @@ def _maximised(pairs: Pairs, penalty: float) -> tuple[Floats, bool]:
         lose = 1 / (1 + odds)
         win = odds * lose
         ascent = np.subtract(*summed(pairs.wins * lose - pairs.losses * win)) - penalty * score
-        diagonal = _held(pairs, np.add(*summed(total * win * lose)), penalty)
+        diagonal = _held(anchor, np.add(*summed(total * win * lose)), penalty)
         step = solve_laplacian(upper, diagonal, ascent, min(max(moved**2, 1e-6), 1e-2))
         previous, moved = moved, float(np.abs(logits(step)).max(initial=0))
         length = 1.0
@@ -116,24 +129,24 @@ def _maximised(pairs: Pairs, penalty: float) -> tuple[Floats, bool]:
             while length * moved > _SAFE_STEP and loss(score + length * step) > before:
                 length /= 2
         score = score + length * step
-        if moved < 1e-5 and previous < 1e-2:  # convergence is quadratic, so the error left is far smaller
+        if moved < last_step and previous**2 < 10 * last_step:
             return score, True
     return score, False
 
 
-def _held(pairs: Pairs, diagonal: Floats, penalty: float) -> Floats:
+def _held(anchor: Ints, diagonal: Floats, penalty: float) -> Floats:
     """The Hessian's diagonal. With no prior, one item of each group is tied down, which changes no difference."""
     held = diagonal * (1 + 1e-15) + penalty
     if not penalty:
-        held[pairs.anchor] = 2 * held[pairs.anchor] + (held[pairs.anchor] == 0)
+        held[anchor] = 2 * held[anchor] + (held[anchor] == 0)
     return held
 
 
-def _centred(pairs: Pairs, values: Floats) -> Floats:
+def _centred(anchor: Ints, values: Floats) -> Floats:
     """Each item's value, or row of values, less the mean of its group."""
-    share = 1 / np.bincount(pairs.anchor)[pairs.anchor]
-    means = csr_array((share, (pairs.anchor, np.arange(pairs.items))), shape=(pairs.items, pairs.items)) @ values
-    return np.asarray(values - np.asarray(means)[pairs.anchor], dtype=float)
+    share, size = 1 / np.bincount(anchor)[anchor], len(anchor)
+    means = csr_array((share, (anchor, np.arange(size))), shape=(size, size)) @ values
+    return np.asarray(values - np.asarray(means)[anchor], dtype=float)
 
 
 def _dense_laplacian(pairs: Pairs, weight: Floats) -> Floats:

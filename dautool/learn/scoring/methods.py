@@ -83,10 +83,10 @@ def score(method: str, answers: Answers, log: Log | None, seed: int = 0) -> Scor
     """Score the items. Without a `log`, the work of finding warnings is saved."""
     check_method(method)
     pairs = Pairs.of(answers)
-    if log is not None:
+    fit = bradley_terry(pairs) if method == BRADLEY_TERRY else None
+    if log is not None and (fit is None or fit.component.any()):
         report_groups(pairs, answers, log)
-    if method == BRADLEY_TERRY:
-        fit = bradley_terry(pairs)
+    if fit is not None:
         if log is not None:
             report_one_sided(fit, answers, log)
         small = pairs.items <= MOST_ITEMS_WITH_ERRORS
