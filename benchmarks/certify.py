@@ -1,11 +1,13 @@
-"""How long `certify` takes to leave nothing unknown: `python -m benchmarks.certify [KIDNEY.dau]`.
+"""How long `certify` takes to leave nothing unknown: `python -m benchmarks.certify [KIDNEY.dau] [WORD...]`.
 
+Words such as `500`, `best_case` or `wide` select rows.
 Each state has three actions, and each transition weighs a whole multiple of two unknowns. The answers are simulated.
 """
 
 import resource
 import sys
 import time
+from itertools import product
 
 import numpy as np
 
@@ -60,10 +62,9 @@ def measure(work, path, **options):
 
 
 if __name__ == "__main__":
-    for path in sys.argv[1:]:
+    for path in (word for word in sys.argv[1:] if word.endswith(".dau")):
         measure("kidney", path)
-    for states, unknowns in ((500, 6), (25, 10)):
-        for criterion in ("dominance", "best_case"):
-            for region in REGIONS:
-                text = random_model(states, unknowns, criterion, region)
-                measure(f"{states} states, {unknowns} unknowns, {criterion}, {region}", "random.dau", text=text)
+    for (states, unknowns), criterion, region in product(((25, 10), (500, 6)), ("dominance", "best_case"), REGIONS):
+        if all(word.endswith(".dau") or word in (str(states), criterion, region) for word in sys.argv[1:]):
+            text = random_model(states, unknowns, criterion, region)
+            measure(f"{states} states, {unknowns} unknowns, {criterion}, {region}", "random.dau", text=text)

@@ -119,7 +119,7 @@ class Cell:
         tight = np.column_stack([np.vstack([self.tight, self.tight[above] & self.tight[below]]), sign == 0])
         parts: list[Cell | None] = []
         for side, kept in zip(sides, [sign == 0] if len(sides) == 1 else [sign >= 0, sign <= 0], strict=True):
-            conditions, touched = (*self.conditions, side), tight[kept].any(axis=0)
+            conditions, touched = (*self.conditions, side), np.asarray(tight[kept].any(axis=0))
             touched[0] = True
             strict = np.array([condition.relation == ">" for condition in conditions])
             if tight[kept][:, strict].all(axis=0).any():

@@ -80,7 +80,7 @@ class Discounted:
         lower, upper = self._bound(cell, claim.first, 1), self._bound(cell, claim.second, -1)
         margin, slack = self._margin(claim, cell.floats[:, :1])
         proven = np.zeros(len(first), dtype=bool)
-        blank = ~cell.floats[:, self.forms.used].any(axis=1) & (not self.tolerance)  # where all values tie at 0
+        blank = (np.count_nonzero(cell.floats[:, self.forms.used], axis=1) == 0) & (not self.tolerance)  # all tie
         blank[blank] = [self.forms.vanish(cell.corners[i]) for i in np.flatnonzero(blank).tolist()]
         if claim.strict and not cell.omits(blank):
             return proven

@@ -25,7 +25,7 @@ def reach_of(formula: Formula) -> Reach:
     ranks: dict[Formula, float] = {}  # after how many steps it last asks what is optimal
     everywhere = False
     for part in subformulas(formula):
-        stride = 1 if part.op is Op.NEXT else 0
+        stride: float = 1 if part.op is Op.NEXT else 0
         if part.op in (Op.UNTIL, Op.RELEASE):
             stride = math.inf if part.data is None else part.data
         ahead = stride + max((looks[arg] for arg in part.args), default=0)

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 
 from dautool.arrays import Floats
 from dautool.certification.admissible import Admissible
-from dautool.certification.geometry import Point
+from dautool.certification.cells import Cell
+from dautool.certification.geometry import Point, dot, lowest
 
 _CHAINS = 32
 _SHRINKINGS = 8
+_LONGEST = 10**12
+"""A corner with longer numbers would make an unreadable witness."""
 
 
 def first_points(admissible: Admissible) -> list[Point]:
@@ -45,6 +49,17 @@ def sample(admissible: Admissible, count: int, seed: int) -> list[Point]:
                 moves /= 4
         found.update({point.coordinates: point for theta in walkers for point in islice(admissible.near(theta), 1)})
     return list(found.values())
+
+
+def on_faces(admissible: Admissible, cells: Sequence[Cell], count: int, level: int, seed: int) -> list[Point]:
+    """Corners at level 0, and later ever more mixtures of a few corners, where walks seldom go."""
+    corners = [c.coordinates for cell in cells for c in cell.rays if max(map(abs, c.coordinates)) < _LONGEST]
+    random, found = np.random.default_rng([seed, level]), dict[tuple[int, ...], None]()
+    for _ in range(count * 4 ** min(level, 2) if corners else 0):
+        some = [corners[i] for i in random.integers(len(corners), size=random.integers(2, 6) if level else 1)]
+        shares = random.choice([1, 2, 3, 5, 10], len(some)).tolist()
+        found[lowest([dot(shares, axis) for axis in zip(*some, strict=True)])] = None
+    return [point for point in map(Point, found) if admissible.contains(point)]
 
 
 def _inner(admissible: Admissible) -> Floats:

@@ -8,7 +8,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import count
 
@@ -23,7 +23,7 @@ from dautool.certification.forms import EdgeForms
 from dautool.certification.geometry import Point
 from dautool.certification.judging import Judge
 from dautool.certification.ledger import Ledger
-from dautool.certification.sampling import first_points, sample
+from dautool.certification.sampling import first_points, on_faces, sample
 from dautool.certification.splitting import Splitter
 from dautool.check.verdicts import located
 from dautool.diagnostics import Log
@@ -62,29 +62,29 @@ def _steps(ledger: Ledger, forms: EdgeForms, judge: Judge, seed: int) -> Iterato
         ledger.prove(index, ~possible, False)
         yield
     for point in first_points(admissible):
-        yield ledger.confirm(point)
+        ledger.confirm(point)
+        yield
     if not admissible.convex.plane[2]:  # the weights are known
         for index in specs:
             for truth in (False, True):
                 ledger.prove(index, findings.seen(index, truth), truth)
         return
     if admissible.likelihood is not None and unknowns <= _CUT_UNKNOWNS:
-        yield admissible.cuts.extend(admissible.likelihood.first_cuts())
+        admissible.cuts.extend(admissible.likelihood.first_cuts())
+        yield
     if not any(findings.unknown(index).any() for index in specs) and unknowns > regions.MOST_UNKNOWNS:
         return
     samples = min(_MOST_SAMPLES, _SAMPLE_EDGES // problem.model.graph.edges + 1)
     yield from _try(ledger, sample(admissible, samples, seed)[:samples])
     if any(findings.unknown(index).any() for index in specs):
         cells = _first_cells(ledger, forms)
-        corners = [corner for cell in cells for corner in cell.corners if _short(corner)]
-        corners = [corners[i] for i in np.random.default_rng(seed).permutation(len(corners))[:samples]]
-        yield from _try(ledger, list(filter(admissible.contains, corners)))
-        yield from _settle(ledger, judge, cells)
+        yield from _settle(ledger, judge, cells, lambda level: on_faces(admissible, cells, samples, level, seed))
     root = roots.enclosing(admissible) if unknowns <= regions.MOST_UNKNOWNS else None
     for index, spec in enumerate(problem.specs):
         varies = findings.depends(index)[spec.states].any() and not findings.proved[index, 0, spec.states].any()
         if root and varies and (pieces := regions.region_of_spec(judge, admissible, spec, root)) is not None:
-            yield ledger.record(Mapped(index, pieces))
+            ledger.record(Mapped(index, pieces))
+            yield
 
 
 def _first_cells(ledger: Ledger, forms: EdgeForms) -> list[Cell]:
@@ -98,15 +98,14 @@ def _first_cells(ledger: Ledger, forms: EdgeForms) -> list[Cell]:
 
 def _try(ledger: Ledger, points: Sequence[Point]) -> Iterator[None]:
     for point in ledger.promising(points):
-        yield ledger.confirm(point)
+        ledger.confirm(point)
+        yield
 
 
-def _short(point: Point) -> bool:
-    return max(map(abs, point.coordinates)) < 10**12
-
-
-def _settle(ledger: Ledger, judge: Judge, cells: Sequence[Cell]) -> Iterator[None]:
-    """The states that requirements name come first in each round, and then those that queries name."""
+def _settle(
+    ledger: Ledger, judge: Judge, cells: Sequence[Cell], trials: Callable[[int], list[Point]]
+) -> Iterator[None]:
+    """Each round starts with more `trials`. Then come the states that requirements name, and then those of queries."""
     from dautool.certification.solving import Solver
 
     problem, findings = ledger.problem, ledger.findings
@@ -118,6 +117,7 @@ def _settle(ledger: Ledger, judge: Judge, cells: Sequence[Cell]) -> Iterator[Non
         states = np.flatnonzero(findings.unknown(index) & (findings.witness[index] >= 0).any(axis=0)).tolist()
         targets += [(not named[state], spec.kind != "require", index, state) for state in states]
     for level in count():
+        yield from _try(ledger, trials(level))
         later = []
         for target in sorted(targets):
             *_, index, state = target

@@ -85,6 +85,8 @@ class Splitter:
         states = findings.unknown(spec) & (self._expected | findings.seen(spec, False))
         self._stacks: dict[int, list[_Node]] = {state: [] for state in np.flatnonzero(states).tolist()}
         self._left = np.zeros(len(states), dtype=np.intp)
+        self._fresh: dict[_Node, View] = {}
+        """The views of the newest nodes, one of which is mostly the next to be split."""
         self.stuck = ~states
         """The states that this search has given up on."""
         if states.any():
@@ -109,7 +111,8 @@ class Splitter:
     def _refine(self, node: _Node, state: int) -> bool:
         """Replace the node by smaller ones, for this state at least. False if there is no way to."""
         lead = np.arange(len(node.open)) == state
-        view = View(self._judge, self._formula, lead, node.cell, node.facts)
+        view = self._fresh.get(node) or View(self._judge, self._formula, lead, node.cell, node.facts)
+        self._fresh.clear()
         parts: list[Cell] | None = []
         self._follow(node.cell, [hint for values in view.facts for hint in values.hints()])
         if not self._ledger.findings.unknown(self._spec)[state]:
@@ -149,14 +152,16 @@ class Splitter:
         surprises = self._surprises(view.centre.truth) & states & self._ledger.findings.unknown(self._spec)
         if surprises.any() and self._ledger.admissible.contains(cell.centre):
             self._witness(cell, cell.centre, surprises)
-        return _Node(cell, view.facts, states & ~np.where(self._expected, view.truth.sure, ~view.truth.possible))
+        node = _Node(cell, view.facts, states & ~np.where(self._expected, view.truth.sure, ~view.truth.possible))
+        self._fresh[node] = view
+        return node
 
     def _follow(self, cell: Cell, hints: list[Floats]) -> None:
         """Try a little way inside the cell from each hint. A direction is followed from the origin, if that is near."""
         admissible, centre = self._ledger.admissible, cell.centre.floats[1:] / cell.centre.floats[0]
         thetas = [hint[1:] / hint[0] if hint[0] > 1e-9 else hint[1:] * admissible.spread.min() / 4 for hint in hints]
         points = (p for theta in thetas for p in islice(admissible.near(0.999 * theta + 0.001 * centre), 2, 3))
-        for point in self._ledger.promising(list(points)):
+        for point in self._ledger.promising(list(points)) if hints else ():
             self._ledger.confirm(point)
 
     def _chase(self, node: _Node, state: int) -> list[Cell] | None:
@@ -203,6 +208,6 @@ class Splitter:
 
 def _on_faces(cell: Cell) -> Region:
     """The cell in the form that can round a point and keep it inside."""
-    flat = cell.tight.all(axis=0)
+    flat = np.asarray(cell.tight.all(axis=0))
     rows = [(condition.assumption, on) for condition, on in zip(cell.conditions, flat.tolist(), strict=True)]
     return Region(tuple(r for r, on in rows if on), tuple(r for r, on in rows if not on and r.terms), cell.centre.theta)

@@ -135,10 +135,12 @@ def _certificate_text(result: CertifyResult, index: int, style: Style, summary: 
     word = next((word for word, mask in masks.items() if mask[named].any()), "always")
     states = named[masks[word][named]]
     tone: Tone = "yellow" if spec.verdict is None else "blue" if spec.kind == "query" else _TONES[spec.verdict]
-    where = state_list(states[:50].tolist(), len(states), names)
+    whole = result.problem.specs[index].where == "everywhere" and len(states) == len(named)
+    where = "every reachable state" if whole else state_list(states[:50].tolist(), len(states), names)
     lines = [f"{spec.kind} {spec.name}: {spec.formula}", f"  {style.paint(_PHRASES[word], tone)} in {where}"]
     if spec.region is not None:
-        lines.append("  no weights make it hold in all of them" if spec.region == "false" else _exactly(spec.region))
+        nowhere = "no admissible weights make it hold in all the states that it names"
+        lines.append(f"  {nowhere if spec.region == 'false' else f'holds exactly when {spec.region}'}")
     if word == "depends":
         first = 2 * int(np.count_nonzero(masks[word][: states[0]]))
         lines += map(_witness_text, spec.witnesses[first : first + 2])
@@ -147,10 +149,6 @@ def _certificate_text(result: CertifyResult, index: int, style: Style, summary: 
     if not summary:
         lines += [f"  {word + ':':8} {extent(masks[word], names)}" for word in _PHRASES if masks[word].any()]
     return lines
-
-
-def _exactly(region: str) -> str:
-    return f"  holds exactly when {region}"
 
 
 def _witness_text(witness: Witness) -> str:

@@ -22,7 +22,7 @@ KINDS = [*((c, "discounted 1/2") for c in CRITERIA), *((c, "min") for c in CRITE
 def unsampled(monkeypatch):
     """So that proofs are tried of what is false, and witnesses must come from the search."""
     monkeypatch.setattr(search, "sample", lambda *_: [])
-    monkeypatch.setattr(search, "_short", lambda _: False)
+    monkeypatch.setattr(search, "on_faces", lambda *_: [])
 
 
 def decided(findings):
@@ -39,7 +39,7 @@ def test_no_admissible_point_contradicts_a_verdict(unsampled, seed, kind):
 
 @pytest.mark.parametrize(("seed", "criterion"), list(zip((205, 206, 202, 203, 207), CRITERIA, strict=True)))
 def test_splitting_and_z3_agree(unsampled, monkeypatch, seed, criterion):
-    text = random_text(seed, criterion, "discounted 0.9", unknowns=3)
+    text = random_text(seed, criterion, "discounted 0.9", unknowns=3, states=3)
     _, split = certified(text)
     monkeypatch.setattr(roots, "MOST_UNKNOWNS", 0)
     problem, solved = certified(text)
