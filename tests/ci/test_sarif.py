@@ -17,9 +17,10 @@ def schema():
 def sarif(cli, schema):
     def run(*words):
         ran = cli("check", "--format", "sarif", *words)
-        schema[0].validate(ran.json)
-        assert ran.json["$schema"] == schema[1]
-        [run] = ran.json["runs"]
+        log = json.loads(ran.out)
+        schema[0].validate(log)
+        assert log["$schema"] == schema[1]
+        [run] = log["runs"]
         rules = run["tool"]["driver"]["rules"]
         assert all(rules[result["ruleIndex"]]["id"] == result["ruleId"] for result in run["results"])
         assert all(rule["fullDescription"]["text"] for rule in rules)
