@@ -92,10 +92,13 @@ def _merged(graph: ChoiceGraph, probability: Numbers) -> tuple[ChoiceGraph, Numb
 
 
 def _sums(terms: Ints, start: Ints, value: Callable[[int], Fraction]) -> Numbers:
-    """The exact sum of `value` over each group of terms, worked out once for each distinct group."""
-    data, offsets = terms.tobytes(), (start * terms.itemsize).tolist()
-    groups: dict[bytes, int] = {}
-    pieces = map(data.__getitem__, map(slice, offsets, offsets[1:]))
-    index = np.array([groups.setdefault(piece, len(groups)) for piece in pieces], dtype=np.intp)
-    table = [sum(map(value, np.frombuffer(group, terms.dtype).tolist()), Fraction(0)) for group in groups]
-    return Numbers.of(table, index)
+    """The exact sum of `value` over each group of terms, in integers over the group's common denominator."""
+    distinct, index = np.unique(terms, return_inverse=True)
+    values = list(map(value, distinct.tolist()))
+    above = np.array([v.numerator for v in values], dtype=object)[index]
+    below = np.array([v.denominator for v in values], dtype=object)[index]
+    units = np.lcm.reduceat(below, start[:-1])
+    totals = np.add.reduceat(above * (np.repeat(units, np.diff(start)) // below), start[:-1])
+    table: dict[tuple[int, int], int] = {}
+    entry = [table.setdefault(pair, len(table)) for pair in zip(totals.tolist(), units.tolist(), strict=True)]
+    return Numbers.of([Fraction(*pair) for pair in table], np.array(entry, dtype=np.intp))
