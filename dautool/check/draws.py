@@ -17,8 +17,8 @@ from dautool.progress import progress
 from dautool.values.draws import optimal_in_draws
 
 _BATCH_EDGES = 500_000
-_WORK_EDGES = 4_000_000
-_FEWEST_DRAWS, _MOST_DRAWS = 100, 2000
+_WORK_EDGES = 1_000_000
+_FEWEST_DRAWS, _MOST_DRAWS = 200, 2000
 
 
 def draws_for(weighted: Weighted) -> int:
