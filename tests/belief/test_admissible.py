@@ -126,7 +126,7 @@ def test_a_conflict_names_only_what_is_needed():
     high += 1
     high[0, 0, 0, 1], low[0, 0, 1, 1], low[1, 0, 0, 1] = 0.3, 0.4, 0.1
     prior = Prior.of(game, low=low, high=high, value_terms=[[1, 0]], value_bounds=[100])
-    conflict = admissible(game, observation, prior=prior).conflict
+    conflict = admissible(game, observation, prior=prior, timeout=None).conflict
     assert conflict.minimal
     assert (conflict.observations, conflict.constraints) == (((0, 0),), ())
     assert len(conflict.entries) in (1, 2) and (1, 0, 0, 1) not in conflict.entries

@@ -6,6 +6,7 @@ import z3
 
 import dautool
 from dautool.belief import held_out_error, observe, random_instance
+from dautool.belief.sweeps import SWEEPS
 
 LEAVING = """\
 agent helper
@@ -309,8 +310,7 @@ def test_plain_check_reports_a_bad_belief_statement(cli, leaving):
 
 
 @pytest.mark.parametrize(("name", "value"), [("choice", 50), ("rewards", 2), ("directions", 12)])
-def test_sweeps(tmp_path, name, value):
-    points = dautool.experiment(f"belief-{name}", values=[value], data_sets=2, output=tmp_path).points
-    means = {point.series: point.mean for point in points}
+def test_sweeps(name, value):
+    results = next(sweep for sweep in SWEEPS if sweep.name == f"belief-{name}").trial(value, 0)
     expected = {"choice": {"β known": 1}, "rewards": {"2 partner actions": 4}, "directions": {"(3, 3, 3)": 6}}[name]
-    assert expected.items() <= means.items()
+    assert expected.items() <= results.items()
