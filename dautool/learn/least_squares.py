@@ -74,7 +74,7 @@ class LeastSquares:
     def unseen(self) -> Floats:
         """(unknowns, directions): an orthonormal basis of the moves that change every value alike."""
         seen = self._svd[2]
-        return self.basis @ np.linalg.qr(seen.T, mode="complete")[0][:, len(seen) :]
+        return np.asarray(self.basis @ np.linalg.qr(seen.T, mode="complete")[0][:, len(seen) :], dtype=float)
 
     @property
     def gain(self) -> float | None:

@@ -20,5 +20,5 @@ def response_matrix(pairs: Pairs, position: Ints | None = None) -> csr_array:
 
 def borda(wins: csr_array, random: np.random.Generator) -> Floats:
     """Σ_j r_ij, divided by the largest such sum."""
-    sums = np.asarray(wins.sum(axis=1), dtype=float)
+    sums: Floats = np.asarray(wins.sum(axis=1), dtype=float)
     return sums / float(sums.max() or 1)
