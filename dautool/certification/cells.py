@@ -68,6 +68,11 @@ class Cell:
     def contains(self, point: Point) -> bool:
         return all(condition.holds(point) for condition in self.conditions)
 
+    def meets(self, condition: Condition) -> bool:
+        """Whether all of the cell meets an inequality."""
+        heights = [dot(condition.normal, corner.coordinates) for corner in self.corners]
+        return min(heights) >= 0 and (condition.relation == ">=" or self.omits(np.array([not h for h in heights])))
+
     def straddles(self, condition: Condition) -> bool:
         """Whether some corners are clearly on one side of the hyperplane, and some on the other."""
         heights = self.floats @ scaled_floats(condition.normal)
@@ -134,7 +139,7 @@ class Cell:
     def _edges(self, first: Ints, second: Ints) -> tuple[Ints, Ints]:
         """The pairs of neighbours: those for which no third ray lies on every hyperplane that both lie on."""
         needed = len(self.rays[0].coordinates) - len(self.lines) - 2
-        tight = self.tight.astype(np.float32)
+        tight = self.tight.astype(float)
         simple = self.tight.sum(axis=1) == needed + 1
         rows = max(1, _BLOCK // len(tight))
         found = [np.zeros((2, 0), dtype=np.intp)]

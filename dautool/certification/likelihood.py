@@ -21,7 +21,7 @@ from scipy.special import chdtri, entr
 from dautool.arrays import Floats, Mask
 from dautool.certification.geometry import Condition, Form, scaled_floats
 from dautool.learn.contrasts import Contrasts, Pairs
-from dautool.learn.logistic import Logistic, quadratic_step, sigmoid
+from dautool.learn.logistic import Logistic, log_loss, quadratic_step, sigmoid
 
 _RIDGE = 1e-9
 """Keeps the best weights finite when some trace never loses. It moves the least loss by far less than `_MARGIN`."""
@@ -49,7 +49,8 @@ class Likelihood:
         self.best, self.converged = self.least(conditions, np.zeros(len(self.unit)))
         self.freedom = self._rank([c for c in conditions if c.relation == "=="])
         self.allowance = float(chdtri(self.freedom, 1 - confidence)) / 2 if self.freedom else math.inf
-        least = float(self.loss(self.best[None])[0])
+        # At its own τ: where that is ∞, the point is rounding error, and must not be scaled up.
+        least = log_loss(self._contrasts.times(self.best / self.unit), pairs.wins, pairs.losses)
         self._margin = min(_MARGIN, self.allowance / 100)
         self._level = least + self.allowance
         self._noise = 1e-11 * (least + self._count.sum())

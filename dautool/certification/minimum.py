@@ -17,7 +17,7 @@ from dautool.arrays import Floats, Ints, Mask
 from dautool.certification.cells import Cell
 from dautool.certification.claims import Claim, needed
 from dautool.certification.forms import EdgeForms
-from dautool.certification.geometry import Condition, Point, dot, minus
+from dautool.certification.geometry import Condition, Point, minus
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.groups import marked
 from dautool.values.bottleneck import bottleneck_values
@@ -58,8 +58,7 @@ class Minimum:
         for one, other in product(below, self.support(cell.centre, claim.second, second, -1)):
             constant, *terms = minus(self.forms.form(one), self.forms.form(other))
             condition = Condition.of([constant - claim.margin(self.tolerance), *terms], claim.relation)
-            heights = [dot(condition.normal, corner.coordinates) for corner in cell.corners]
-            if min(heights) < 0 or (claim.strict and not cell.omits(np.array([not height for height in heights]))):
+            if not cell.meets(condition):
                 yield condition
 
     def support(self, point: Point, aim: Aim, choice: int, sign: int) -> tuple[int, ...]:

@@ -45,23 +45,21 @@ def region_of_spec(judge: Judge, admissible: Admissible, spec: Spec, root: Cell)
 
 def _merged(root: Cell, holding: Sequence[Cell], failing: Sequence[Cell]) -> tuple[Piece, ...]:
     """Widen each cell as far as the failing ones allow, and drop the pieces that others cover."""
-    borders = list(
-        dict.fromkeys(side for cell in failing for c in cell.conditions if c.relation != "==" for side in [~c])
-    )
-    borders = [c for c in borders if root.within([c]) is not None]
-    missed = {c: {i for i, cell in enumerate(failing) if cell.within([c]) is None} for c in borders}
+    borders = dict.fromkeys(~c for cell in failing for c in cell.conditions if c.relation != "==")
+    missed = {c: {i for i, cell in enumerate(failing) if cell.meets(~c)} for c in borders if not root.meets(~c)}
+    held = {c: {i for i, cell in enumerate(holding) if cell.meets(c)} for c in missed}
 
     def clear(piece: Sequence[Condition]) -> bool:
         gone = set[int]().union(*(missed.get(condition, ()) for condition in piece))
         return all(cell.within(piece) is None for i, cell in enumerate(failing) if i not in gone)
 
     pieces: list[Piece] = []
-    for cell in holding:
-        if any(cell.within(piece) is cell for piece in pieces):
+    for index, cell in enumerate(holding):
+        if any(all(map(cell.meets, piece)) for piece in pieces):
             continue
-        kept = list(dict.fromkeys([*cell.conditions, *(c for c in borders if cell.within([c]) is cell)]))
+        kept = list(dict.fromkeys([*cell.conditions, *(c for c in held if index in held[c])]))
         # The conditions that the most holding cells meet are the last to go.
-        kept.sort(key=lambda c: (c in missed, sum(other.within([c]) is other for other in holding)))
+        kept.sort(key=lambda c: len(held.get(c, ())))
         for condition in list(kept):
             if clear(rest := [c for c in kept if c != condition]):
                 kept = rest

@@ -126,6 +126,17 @@ def test_known_weights_set_the_unit_and_the_noise_scale_is_free(bar):
     assert findings.depends(0)[t]
 
 
+def test_answers_that_only_pure_noise_explains_rule_nothing_out():
+    text = (
+        SURVEYED.format(known=5, bar=0)
+        .replace("weight a", "weight a in [-3, 1]")
+        .replace("weight b", "weight b in [0, 3]")
+    )
+    _, findings = certified(text)
+    assert findings.depends(0).any()
+    assert [diagnostic.code for diagnostic in findings.diagnostics] == ["answers-against-assumptions"]
+
+
 def test_unbounded_weights_need_no_split_where_nothing_dominates():
     random = np.random.default_rng(0)
     lines = ["accumulate discounted 0.9", "initial s0", "query free: P[r cstit: does(a0)]"]
