@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
-from dautool.arrays import Ints
+from dautool.arrays import Ints, Mask
 from dautool.build.assemble import neutral
 from dautool.build.linear import Linear
 from dautool.build.scope import Scope
@@ -59,8 +59,30 @@ def flat_space(document: st.Document, scope: Scope, discount: Fraction | None) -
         marked(numbers(chain.from_iterable(s.states for s in document.all(st.Final))), len(states)),
         states.get,
         lambda state: rows.mention(int(np.argmax(mentions == state))),
-        {label: marked(numbers(names), len(states)) for label, names in labelled.items()},
+        _Labels({label: [states[name.text] for name in names] for label, names in labelled.items()}, len(states)),
     )
+
+
+class _Labels(Mapping[str, Mask]):
+    """A mask is made when it is first asked for, since each state may have a label of its own."""
+
+    def __init__(self, states: Mapping[str, list[int]], size: int) -> None:
+        self._states, self._size = states, size
+        self._masks: dict[str, Mask] = {}
+
+    def __getitem__(self, label: str) -> Mask:
+        if label not in self._masks:
+            self._masks[label] = marked(np.array(self._states[label], dtype=np.intp), self._size)
+        return self._masks[label]
+
+    def __contains__(self, label: object) -> bool:
+        return label in self._states
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._states)
+
+    def __len__(self) -> int:
+        return len(self._states)
 
 
 class _Rows:

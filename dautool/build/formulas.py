@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Literal
 
@@ -22,6 +23,8 @@ from dautool.source import Span
 from dautool.syntax import expressions as ex
 from dautool.syntax import statements as st
 
+_GLUED = re.compile(r"([AE]?[XFG]|GF|FG)(\w+)")
+
 
 class Lowering:
     """`agent` is the only one that formulas may name, if it is given."""
@@ -30,7 +33,7 @@ class Lowering:
         self._model, self._space, self._scope = model, space, scope
         self._agent, self._criterion = agent, criterion
         self._atoms: dict[tuple[str, str], Formula] = {}
-        self._defines: dict[tuple[str, bool], Formula] = {}
+        self._defines: dict[tuple[str, bool], Formula | InputError] = {}
         self._contents: dict[str, tuple[bool, bool]] = {}
 
     def formula(self, expr: ex.Expr) -> Formula:
@@ -47,12 +50,7 @@ class Lowering:
         scope.check_depth(expr)
         variables = space.variables.names if space.variables else ()
         faults = [
-            scope.unknown(
-                "name",
-                node,
-                chain(space.labels, scope.declared, variables, () if variables else self._model.state_names),
-                f"if it is a label that holds nowhere, declare it with `atoms {node.span.text}`",
-            )
+            self._unknown(node, chain(space.labels, scope.declared, variables or self._model.state_names))
             for node, _ in ex.walk(expr)
             if isinstance(node, ex.Name)
             and not any(node.text in names for names in (space.labels, scope.declared, variables))
@@ -60,6 +58,37 @@ class Lowering:
         ]
         if faults:
             raise InputError(chain.from_iterable(fault.diagnostics for fault in faults))
+
+    def _unknown(self, name: ex.Name, candidates: Iterable[str]) -> InputError:
+        written, scope = name.span.text, self._scope
+        if name.text in self._model.actions_named:
+            return scope.unknown("name", name, (), f"`{name.text}` is an action: write `does({written})`")
+        if name.text.lower() in ("true", "false"):
+            return scope.unknown("name", name, (), f"write `{name.text.lower()}`")
+        if (glued := _GLUED.fullmatch(written)) and (glued[2] in self._space.labels or glued[2] in scope.declared):
+            return scope.unknown("name", name, (), f"an operator is a word of its own: write `{glued[1]} {glued[2]}`")
+        advice = f"if it is a label that holds nowhere, declare it with `atoms {written}`"
+        return scope.unknown("name", name, candidates, advice)
+
+    @staticmethod
+    def is_temporal(expr: ex.Expr) -> bool:
+        """Whether it speaks of time or of actions, so that it can only be a formula."""
+        return any(
+            isinstance(node, ex.Temporal | ex.Stit) or (isinstance(node, ex.Call) and node.function.text == "does")
+            for node, _ in ex.walk(expr)
+        )
+
+    def _each(self, operands: Iterable[ex.Expr], blind: bool) -> list[Formula]:
+        """A fault in one operand hides none in the next."""
+        lowered, faults = [], []
+        for operand in operands:
+            try:
+                lowered.append(self._lower(operand, blind))
+            except InputError as fault:
+                faults.append(fault)
+        if faults:
+            raise InputError(dict.fromkeys(found for fault in faults for found in fault.diagnostics))
+        return lowered
 
     def _atom(self, kind: str, name: str, holds: Callable[[], Mask]) -> Formula:
         if (kind, name) not in self._atoms:
@@ -76,9 +105,9 @@ class Lowering:
             case ex.Name():
                 return self._named(expr, blind)
             case ex.Connective():
-                return _connected(expr.operator, [self._lower(operand, blind) for operand in expr.operands])
+                return _connected(expr.operator, self._each(expr.operands, blind))
             case ex.Conditional():
-                condition, then, otherwise = [self._lower(part, blind) for part in ex.children(expr)]
+                condition, then, otherwise = self._each(ex.children(expr), blind)
                 return core.any_of(core.all_of(condition, then), core.all_of(~condition, otherwise))
             case ex.Temporal():
                 return self._temporal(expr, blind)
@@ -93,12 +122,9 @@ class Lowering:
 
     def _content(self, expr: ex.Expr) -> tuple[bool, bool]:
         """Whether the expression reads a variable, and whether it has more than conditions on variables and labels."""
-        reads = modal = False
+        reads, modal = False, self.is_temporal(expr)
         variables = self._space.variables.names if self._space.variables else ()
         for node, _ in ex.walk(expr):
-            modal |= isinstance(node, ex.Temporal | ex.Stit) or (
-                isinstance(node, ex.Call) and node.function.text == "does"
-            )
             if not isinstance(node, ex.Name):
                 continue
             declaration = self._scope.declared.get(node.text)
@@ -120,9 +146,14 @@ class Lowering:
         declaration = self._scope.declared.get(text)
         if isinstance(declaration, st.Define):
             if (text, blind) not in self._defines:
-                self.check_names(declaration.value)
-                self._defines[text, blind] = self._lower(declaration.value, blind)
-            return self._defines[text, blind]
+                try:
+                    self.check_names(declaration.value)
+                    self._defines[text, blind] = self._lower(declaration.value, blind)
+                except InputError as fault:  # kept, or each use would go through it again
+                    self._defines[text, blind] = fault
+            if isinstance(lowered := self._defines[text, blind], InputError):
+                raise InputError(lowered.diagnostics)
+            return lowered
         if text in space.labels:
             return self._atom("label", text, lambda: space.labels[text])
         state = space.find(text)
@@ -142,7 +173,7 @@ class Lowering:
         bound = None if expr.bound is None else self._scope.integer(expr.bound)
         if expr.bound is not None and bound is not None and not 0 <= bound <= limits.STEP_BOUND:
             raise error("bad-bound", f"a step bound must lie between 0 and {limits.STEP_BOUND:,}", expr.bound.span)
-        operands = [self._lower(operand, blind) for operand in expr.operands]
+        operands = self._each(expr.operands, blind)
         left, right = operands[0], operands[-1]
         match expr.operator:
             case "X":

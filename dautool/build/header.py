@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeVar
 
+from dautool import limits
 from dautool.build.scope import Scope
 from dautool.diagnostics import closest, error, listed, unknown_name
 from dautool.model.automaton import CRITERIA, Criterion
@@ -85,4 +86,7 @@ def _discount(statement: st.Accumulate | None, document: st.Document, scope: Sco
         message = "the discount factor must lie strictly between 0 and 1"
         advice = "for a patient agent, use a factor such as 0.999" if discount == 1 else advice
         raise error("bad-discount", message, statement.discount.span, advice)
+    if (1 - discount) * 10**limits.EXPONENT < 1:  # values could pass the range of a float
+        message = f"the discount factor must be at most 1 - 1e-{limits.EXPONENT}"
+        raise error("bad-discount", message, statement.discount.span)
     return discount

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from dautool import limits
-from dautool.diagnostics import InputError, Log, error, unknown_name
+from dautool.diagnostics import InputError, Log, closest, error
 from dautool.syntax import expressions as ex
 from dautool.syntax import statements as st
 from dautool.syntax.reader import too_deep
@@ -16,6 +16,7 @@ from dautool.syntax.words import name_of, spelled
 Declaration = st.Constant | st.Define | st.Weight | st.Variable
 
 KINDS = {st.Constant: "constant", st.Define: "define", st.Weight: "weight", st.Variable: "variable"}
+_MOST_CYCLES, _MOST_SEARCHES = 20, 100
 _WORD = re.compile(r'"(?:[^"\n]|"")+"|\w+')
 
 
@@ -35,6 +36,7 @@ class Names:
         self.declared: dict[str, Declaration] = {}
         self.failed: set[str] = set()
         self._depth: dict[str, int] = {}
+        self._searches = 0
         for statement in document.statements:
             if isinstance(statement, st.State | st.Atoms):
                 for label in statement.labels:
@@ -57,7 +59,7 @@ class Names:
     def in_order(self) -> list[Declaration]:
         """The declarations, each after those that it uses. Circular and too deep ones are logged and left out."""
         uses = {name: self._uses(declaration) for name, declaration in self.declared.items()}
-        while True:
+        for _ in range(_MOST_CYCLES):
             try:
                 order = list(TopologicalSorter(uses).static_order())
                 break
@@ -67,6 +69,8 @@ class Names:
                 self.log.error("circular-definition", message, self.declared[cycle[0]].name.span)
                 self.failed.update(cycle)
                 uses.update(dict.fromkeys(cycle, []))  # noqa: RUF024
+        else:  # each search starts anew, so the rest waits until these are mended
+            raise already_reported()
         for name in order:
             declaration = self.declared[name]
             if isinstance(declaration, st.Define) and name not in self.failed:
@@ -95,23 +99,30 @@ class Names:
 
     def agents_in(self, expr: ex.Expr) -> set[str]:
         """The agents that a formula names, also through its defines."""
-        agents, stack, opened = set[str](), [expr], set[str]()
+        return {stit.agent.text for stit in self.stits_in(expr)}
+
+    def stits_in(self, expr: ex.Expr) -> Iterator[ex.Stit]:
+        stack, opened = [expr], set[str]()
         while stack:
             for node, _ in ex.walk(stack.pop()):
                 if isinstance(node, ex.Stit):
-                    agents.add(node.agent.text)
+                    yield node
                 elif isinstance(node, ex.Name) and isinstance(define := self.declared.get(node.text), st.Define):
                     stack += [define.value] * (node.text not in opened)
                     opened.add(node.text)
-        return agents
 
     def unknown(self, kind: str, name: ex.Name, candidates: Iterable[str], otherwise: str | None = None) -> InputError:
         """The error for an undeclared name, with the code `unknown-KIND`."""
         if name.text in self.lost:
             return already_reported()
-        found = unknown_name(f"unknown-{kind}", kind, name.text, candidates, name.span, otherwise).diagnostics[0]
-        mended = None if found.replacement is None else spelled(found.replacement)
-        return error(found.code, found.message, found.span, found.help, mended)
+        meant = self.meant(name.text, candidates)
+        advice, mended = (otherwise, None) if meant is None else (f"did you mean `{meant}`?", spelled(meant))
+        return error(f"unknown-{kind}", f"unknown {kind} `{name.text}`", name.span, advice, mended)
+
+    def meant(self, name: str, candidates: Iterable[str]) -> str | None:
+        """The likeliest candidate. A search reads them all, so a file with very many faults gets only the first."""
+        self._searches += 1
+        return closest(name, candidates) if self._searches <= _MOST_SEARCHES else None
 
 
 def _parts(declaration: Declaration) -> Iterator[ex.Expr]:

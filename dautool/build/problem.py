@@ -22,7 +22,7 @@ from dautool.build.space import Space
 from dautool.build.specs import Spec, one_line, specs_of
 from dautool.build.survey import Survey, beside, gather_survey
 from dautool.build.traces import state_named
-from dautool.diagnostics import Log, closest, counted, error, unknown_name
+from dautool.diagnostics import Log, counted, error, unknown_name
 from dautool.graph.groups import marked
 from dautool.model.automaton import Criterion, Model
 from dautool.source import Source, Span
@@ -94,7 +94,7 @@ def build(document: st.Document, log: Log, settings: Settings) -> Problem:
     scope = Scope(document, log, settings.overrides)
     header = header_of(document, scope, settings.criterion)
     space = _space(document, scope, header.discount, settings.max_states)
-    _check_overrides(scope)
+    _check_overrides(scope, document.source.name)
     assumptions = assumptions_of(document, scope)
     if not len(space.table.state_names):
         raise already_reported()
@@ -111,6 +111,8 @@ def build(document: st.Document, log: Log, settings: Settings) -> Problem:
     for define in document.all(st.Define):
         with log.recovering():
             lowering.check_names(define.value)
+            if not header.partner and lowering.is_temporal(define.value):
+                lowering.formula(define.name)
     # The partner's specs are about the model that a policy leaves them, so they wait for one.
     statements = (*document.all(st.Spec), *settings.queries)
     deferred = tuple(s for s in statements if header.partner and header.partner in scope.agents_in(s.formula))
@@ -155,11 +157,11 @@ def _space(document: st.Document, scope: Scope, discount: Fraction | None, max_s
     return flat_space(document, scope, discount)
 
 
-def _check_overrides(scope: Scope) -> None:
+def _check_overrides(scope: Scope, file: str) -> None:
     known = {*scope.settable, *scope.lost}
     for name in scope.overrides:
         if name not in known:
-            advice = "only a constant or a weight can be set"
+            advice = f"only a constant or a weight of `{file}` can be set"
             scope.log.extend(unknown_name("unknown-setting", "setting", name, scope.settable, None, advice).diagnostics)
 
 
@@ -172,13 +174,14 @@ def _descriptions(
     known.update(
         s.name.text for s in document.statements if isinstance(s, st.Agent | st.Partner | st.Policy | st.Candidate)
     )
+    candidates = sorted(known)
     for statement in document.all(st.Describe):
         name = statement.name
         if (first := described.setdefault(name.text, statement)) is not statement:
             message = f"`{name.text}` is already described, on line {first.span.line}"
             scope.log.error("duplicate-statement", message, name.span)
         elif name.text not in known and name.text not in scope.lost and space.find(name.text) is None:
-            meant = closest(name.text, chain(sorted(known), model.state_names))
+            meant = scope.meant(name.text, chain(candidates, model.state_names))
             advice = f"did you mean `{meant}`?" if meant else None
             scope.log.warning("unused-description", f"nothing is called `{name.text}`", name.span, advice)
     return {name: statement.text for name, statement in described.items()}

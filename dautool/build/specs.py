@@ -72,17 +72,8 @@ def specs_of(
             where, states = "at", np.array(list(dict.fromkeys(named)), dtype=np.intp)
         with scope.log.recovering():
             formula = lowering.formula(statement.formula)
-            blind = lowering.without_obligations(statement.formula) if formula.deontic else formula
+            obliges = any(stit.modality == "O" for stit in scope.stits_in(statement.formula))
+            blind = lowering.without_obligations(statement.formula) if obliges else None
             if len(states):
-                specs.append(
-                    Spec(
-                        name.text,
-                        statement.kind,
-                        formula,
-                        None if blind is formula else blind,
-                        states,
-                        where,
-                        statement,
-                    )
-                )
+                specs.append(Spec(name.text, statement.kind, formula, blind, states, where, statement))
     return tuple(specs)

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from itertools import pairwise
 from typing import NoReturn
 
 from dautool import __version__
@@ -74,7 +75,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(words: list[str]) -> int:
     command = words[0] if words and words[0] in COMMANDS else None
-    as_json, code = "--json" in words, None
+    as_json, code = _asks_for_json(words), None
     outcomes: list[Outcome] = []
 
     def emit(outcome: Outcome) -> None:
@@ -109,6 +110,11 @@ def _run(words: list[str]) -> int:
     if as_json:
         print_json(command, outcomes)
     return code or EXIT_CODES["error"]
+
+
+def _asks_for_json(words: list[str]) -> bool:
+    """Known before the options are parsed, so that a fault in them is JSON too."""
+    return "--json" in words or "--format=json" in words or ("--format", "json") in pairwise(words)
 
 
 def _is_about_output(fault: OSError) -> bool:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 
 from dautool.arrays import Mask
 from dautool.build.problem import Problem
+from dautool.build.specs import one_line
 from dautool.check.checker import Checker
-from dautool.diagnostics import InputError, Log, counted, error
+from dautool.diagnostics import InputError, Log, error
 from dautool.logic.formula import Formula, Level, Op, subformulas
 from dautool.source import Source, Span
 from dautool.syntax import statements as st
@@ -37,10 +38,11 @@ class Vocabulary:
 
 def vocabulary_of(problem: Problem, checker: Checker, over: Sequence[str] = ()) -> Vocabulary:
     """The given conditions, or else each label, define and Boolean variable that tells some states apart."""
-    named = _asked(problem, over) if over else _declared(problem)
-    varying = {text: f for text, f in named.items() if checker.bounds(f).sure.any() and checker.bounds(~f).sure.any()}
+    named = _asked(problem, over).items() if over else _declared(problem)
+    telling = ((text, f) for text, f in named if checker.bounds(f).sure.any() and checker.bounds(~f).sure.any())
+    varying = dict(islice(telling, MOST_NAMES + 1))
     if len(varying) > MOST_NAMES:
-        message = f"the model has {counted(len(varying), 'label and define', 'labels and defines')} to search over"
+        message = f"there are more than {MOST_NAMES} labels and defines to search over"
         raise error("search-too-large", message, None, f"choose at most {MOST_NAMES} with `--over NAME`")
     texts = [literal for text in varying for literal in (text, f"!{text}")]
     formulas = [literal for formula in varying.values() for literal in (formula, ~formula)]
@@ -62,9 +64,8 @@ def _is_condition(formula: Formula) -> bool:
     return formula.level is Level.STATE and not any(f.deontic or f.op is Op.LIKELY for f in subformulas(formula))
 
 
-def _declared(problem: Problem) -> dict[str, Formula]:
+def _declared(problem: Problem) -> Iterator[tuple[str, Formula]]:
     declared = [name for name, d in problem.scope.declared.items() if isinstance(d, st.Define | st.Variable)]
-    found = {}
     for name in (*problem.model.labels, *declared):
         text = spelled(name)
         try:
@@ -72,8 +73,7 @@ def _declared(problem: Problem) -> dict[str, Formula]:
         except InputError:  # it is a number
             continue
         if _is_condition(formula):
-            found[text] = formula
-    return found
+            yield text, formula
 
 
 def _asked(problem: Problem, conditions: Sequence[str]) -> dict[str, Formula]:
@@ -83,7 +83,7 @@ def _asked(problem: Problem, conditions: Sequence[str]) -> dict[str, Formula]:
         formula = problem.lowering.formula(query.formula)
         if not _is_condition(formula):
             raise error("wrong-type", "obligations are searched over conditions on a state, with no `O` or `P`", span)
-        found[query.written.text if isinstance(query.formula, Name) else f"({query.written.text})"] = formula
+        found[query.written.text if isinstance(query.formula, Name) else f"({one_line(query.written)})"] = formula
     return found
 
 

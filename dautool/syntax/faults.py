@@ -47,9 +47,22 @@ _TRANSITION_FORM = "STATE -[ACTION]-> STATE : WEIGHT @ PROBABILITY"
 _LOOKALIKES = dict.fromkeys("“”„«»‘’'", '"') | dict.fromkeys("−–—‑", "-") | dict.fromkeys("×·", "*") | {"÷": "/"}
 _SIGNS = {
     "COLON": ":", "COMMA": ",", "EQUAL": "=", "LBRACE": "{", "RBRACE": "}", "RPAR": ")", "LSQB": "[", "RSQB": "]",
-    "CSTIT": "cstit", "DSTIT": "dstit", "SSTIT": "sstit", "THEN": "then", "ELSE": "else", "AT": "at", "IN": "in",
+    "CSTIT": "cstit", "DSTIT": "dstit", "SSTIT": "sstit", "THEN": "then", "ELSE": "else", "AT": "@", "IN": "in",
 }  # fmt: skip
 _WORD_OPERATORS = {"and": "&", "or": "|", "implies": "->", "iff": "<->", "until": "U", "~": "!"}
+_HABITS = (
+    (r"\b[AE]?[FG]\s*(‸[<>=]|\[[^\[\]]*\d\s*‸,)", "a step bound is written `F<=5 FORMULA`"),
+    (r"\bP(min|max)?\s*[<>=]+\s*[\d.?]+\s*‸\[", "a probability bound is written `O[AGENT sstit>=0.9: F goal]`"),
+    (r"\[‸\]\s*[^\s-]", "write `G` for `[]`"),
+    (r"‸<>|<‸>", "write `F` for `<>`, or `!=` for unequal"),
+    (r"\b[XFGAE]{2,}\s+‸", "put a space between temporal operators, as in `X X` or `AG EF`"),
+    (r"^‸(/\*|--|%)|‸/\*|/‸\*", "a comment starts with `#` or `//`"),
+    (r"\d\s*%‸\s*$|\d\s*%\s*‸@", "write a percentage as a fraction, such as `0.5`"),
+    (r"\d‸_\d", "a number has no separators"),
+    (r"\*‸\*", "there are no powers; write a product"),
+)
+"""What people bring from other languages: a pattern for the text around the fault, whose place is `‸`, and advice."""
+_NEAR = 50
 _STIT_HELP = "an obligation is written `O[AGENT cstit: FORMULA]`, or with `dstit` or `sstit`"
 
 
@@ -64,6 +77,8 @@ def stray_character(span: Span) -> InputError:
     advice = "a name with other characters than letters, digits and `_` goes in double quotes"
     if span.source.text.startswith(("'=", "' ="), span.start):
         meant, advice = None, "an assignment is written `x := x + 1`"
+    elif character == "^":
+        advice = "there are no powers; write a product, or `!=` for exclusive or"
     elif character == ";":
         advice = "write one statement a line, with no `;`"
     return error("syntax", f"unexpected character {shown}", span, f"write `{meant}`" if meant else advice, meant)
@@ -81,10 +96,15 @@ def unexpected_token(fault: UnexpectedToken, span: Span, statement: Span, whole:
             word = Span(span.source, statement.start, statement.start + len(first))
             return error("syntax", f"unknown statement `{first}`", word, advice, meant)
     found = f"the {'statement' if whole else 'text'} ends too soon" if ended else f"unexpected `{span.text[:40]}`"
-    expected = _expected(set(fault.accepts or fault.expected))
+    accepted = set(fault.accepts or fault.expected)
+    expected = _expected(accepted)
     form = f"this statement is written `{FORMS.get(first, _TRANSITION_FORM)}`" if whole else None
     message = f"{found}: expected {expected}" if expected else found
-    return error("syntax", message, span, _advice(fault, before, "" if ended else span.text) or form)
+    after = "" if ended else statement.source.text[span.start : min(statement.end, span.start + _NEAR)]
+    around = f"{before[-_NEAR:]}‸{after}"
+    habit = next((advice for pattern, advice in _HABITS if re.search(pattern, around)), None)
+    advice = habit or _advice(fault.token.type, accepted, before[-_NEAR:], "" if ended else span.text)
+    return error("syntax", message, span, advice or form)
 
 
 def _expected(tokens: set[str]) -> str:
@@ -99,24 +119,24 @@ def _expected(tokens: set[str]) -> str:
     return " or ".join(f"`{sign}`" for token, sign in _SIGNS.items() if token in tokens)
 
 
-def _advice(fault: UnexpectedToken, before: str, found: str) -> str | None:
-    previous = re.search(r"(\w*)\s*$", before[-50:])[1]  # type: ignore[index]
+def _advice(kind: str, accepted: set[str], before: str, found: str) -> str | None:
+    previous = re.search(r"(\w*)\s*$", before)[1]  # type: ignore[index]
     if found in _WORD_OPERATORS:
         return f"write `{_WORD_OPERATORS[found]}`"
     if previous == "not":
         return "write `!` for `not`"
-    if previous in ("O", "P") or ("CSTIT" in fault.expected and "NAME" not in fault.expected):
+    if previous in ("O", "P") or ("CSTIT" in accepted and "NAME" not in accepted):
         return _STIT_HELP
-    if re.search(r"[OP○◯⊙]\s*(\[\s*[cds]stit\s*)?$", before[-50:]) and found in ("(", ":"):
+    if re.search(r"[OP○◯⊙]\s*(\[\s*[cds]stit\s*)?$", before) and found in ("(", ":"):
         return _STIT_HELP
-    if previous in RESERVED and "QMARK" in fault.expected:
+    if previous in RESERVED and "QMARK" in accepted:
         return f'if `{previous}` is meant as a name, write `"{previous}"`'
-    if fault.token.type == "NUMBER" and "NAME" in fault.expected:
+    if kind == "NUMBER" and "NAME" in accepted:
         return "a name that starts with a digit goes in double quotes"
     if found == "," and before[-1:].isdigit():
         return "a decimal is written with a point, as in `0.9`"
-    if fault.token.type == "NAME" and before[-1:].isdigit() and previous[:1].isdigit():
+    if kind == "NAME" and before[-1:].isdigit() and previous[:1].isdigit():
         return f"a product is written `{previous} * {found}`"
-    if not found and "QMARK" in fault.expected:
+    if not found and "QMARK" in accepted:
         return "a statement goes on past the end of a line only while a bracket is open"
     return None

@@ -40,4 +40,6 @@ def number_of(span: Span) -> Fraction:
         raise error("number-too-large", f"a number may have at most {limits.DIGITS} characters", span)
     if exponent and abs(int(exponent)) > limits.EXPONENT:
         raise error("number-too-large", f"an exponent must lie between -{limits.EXPONENT} and {limits.EXPONENT}", span)
-    return Fraction(text)
+    if (value := Fraction(text)) > limits.MAGNITUDE:
+        raise error("number-too-large", f"a number may be at most {limits.MAGNITUDE:.0e}", span)
+    return value

@@ -181,8 +181,8 @@ def evidence_text(execution: Execution, witness: bool, obligation: bool) -> list
         rows.append([text, f"({'; '.join(notes)})" if notes else ""])
     lines = ["witness:" if witness else "counterexample:", *(f"  {row}" for row in aligned(rows))]
     if execution.needs_lapse:
-        outcome = "it would not be permitted" if witness else "it would hold"
-        lines.append(f"this takes a later action that is not optimal: with `sstit`, {outcome}")
+        outcome = "that permission would fail" if witness else "that obligation would hold"
+        lines.append(f"this takes a later action that is not optimal: with `sstit`, {outcome} in {execution.state}")
     if execution.improbable:
         lines.append("going round this loop for ever has probability 0; a bound such as `sstit>=1` would ignore it")
     return lines

@@ -43,8 +43,7 @@ def diagnostic_json(diagnostic: Diagnostic) -> DiagnosticJson:
 
 def diagnostic_text(diagnostic: Diagnostic, style: Style) -> list[str]:
     tone = _TONES[diagnostic.severity]
-    message = diagnostic.message[:_LONGEST_MESSAGE] + "..." * (len(diagnostic.message) > _LONGEST_MESSAGE)
-    lines = [style.paint(f"{diagnostic.severity}[{diagnostic.code}]", tone) + f": {message}"]
+    lines = [style.paint(f"{diagnostic.severity}[{diagnostic.code}]", tone) + f": {_cut(diagnostic.message)}"]
     if diagnostic.span is not None:
         margin = " " * len(str(diagnostic.line))
         before, marked, after = _excerpt(diagnostic.span)
@@ -53,7 +52,11 @@ def diagnostic_text(diagnostic: Diagnostic, style: Style) -> list[str]:
             f"{diagnostic.line} | {before}{marked}{after}".rstrip(),
             f"{margin} | {' ' * width(before)}{style.paint('^' * max(1, width(marked)), tone)}",
         ]
-    return [*lines, f"help: {diagnostic.help}"] if diagnostic.help else lines
+    return [*lines, f"help: {_cut(diagnostic.help)}"] if diagnostic.help else lines
+
+
+def _cut(text: str) -> str:
+    return text[:_LONGEST_MESSAGE] + "..." * (len(text) > _LONGEST_MESSAGE)
 
 
 def _excerpt(span: Span) -> tuple[str, str, str]:

@@ -8,7 +8,9 @@ from typing import TypedDict
 
 from dautool.api.comparing import DiffResult, StateChange
 from dautool.api.results import CheckResult, SpecResult
+from dautool.arrays import Ints
 from dautool.diagnostics import counted
+from dautool.model.automaton import Model
 from dautool.views.check_json import SpecJson, spec_json
 from dautool.views.check_text import accumulation_text, evidence_text, value_text, verdict_word
 from dautool.views.style import Style, aligned
@@ -67,14 +69,17 @@ def diff_json(result: DiffResult) -> DiffJson:
 
 def diff_text(result: DiffResult, style: Style) -> list[str]:
     lines = [f"{result.old_name} -> {style.paint(result.new.file, 'bold')}: {_headline(result)}"]
-    lines += [f"  {name}: {old} -> {new}" for name, old, new in _causes(result)]
+    causes = _causes(result)
+    lines += [f"  {name}: {old} -> {new}" for name, old, new in causes[:_MOST_CAUSES]]
+    lines += [f"  {more}" for more in _more_causes(causes)]
+    obligations = {v.spec.name for v in result.new.analysis.verdicts if v.evidence and v.evidence.obligation}
     for spec in result.specs:
         lines += [
             "",
             f"{_kind(spec.old, spec.new)} {style.paint(spec.name, 'bold')}: {_word(spec.old)} -> {_word(spec.new)}",
         ]
         if spec.new is not None and spec.new.verdict is False and spec.new.evidence is not None:
-            lines += (f"  {line}" for line in evidence_text(spec.new.evidence, witness=False, obligation=False))
+            lines += (f"  {line}" for line in evidence_text(spec.new.evidence, False, spec.name in obligations))
     if result.states:
         rows = [[state.name, *(" ".join(cell) for cell in _cells(state))] for state in _first_rows(result)]
         lines += ["", *aligned([["state", "optimal actions", "obligations"], *rows]), *_more(result)]
@@ -86,8 +91,9 @@ def diff_text(result: DiffResult, style: Style) -> list[str]:
 def diff_markdown(result: DiffResult) -> list[str]:
     """For a pull request's comment. Every name is in a code span, where it stays text."""
     lines = [f"### {_code(result.old_name)} → {_code(result.new.file)}", "", f"{_headline(result).capitalize()}."]
-    if causes := list(_causes(result)):
-        lines += ["", *(f"- {_code(name)}: {_code(old)} → {_code(new)}" for name, old, new in causes)]
+    if causes := _causes(result):
+        lines += ["", *(f"- {_code(name)}: {_code(old)} → {_code(new)}" for name, old, new in causes[:_MOST_CAUSES])]
+        lines += [f"- {more}" for more in _more_causes(causes)]
     if result.specs:
         lines += ["", "| Spec | Before | After |", "|---|---|---|"]
         lines += [
@@ -111,10 +117,14 @@ def _headline(result: DiffResult) -> str:
     return f"{counted(len(result.specs), 'verdict')} and {counted(states, 'state')} changed"
 
 
-def _causes(result: DiffResult) -> Iterator[tuple[str, str, str]]:
+def _causes(result: DiffResult) -> list[tuple[str, str, str]]:
     """The settings and named weights that differ, which is often why the rest does."""
     old, new = _settings(result.old), _settings(result.new)
-    yield from [(name, old[name], new[name]) for name in new if old.get(name, new[name]) != new[name]][:_MOST_CAUSES]
+    return [(name, old[name], new[name]) for name in new if old.get(name, new[name]) != new[name]]
+
+
+def _more_causes(causes: Sequence[object]) -> list[str]:
+    return [f"and {len(causes) - _MOST_CAUSES:,} more"] if len(causes) > _MOST_CAUSES else []
 
 
 def _settings(result: CheckResult) -> dict[str, str]:
@@ -124,8 +134,16 @@ def _settings(result: CheckResult) -> dict[str, str]:
         **{w.name: w.estimate for w in (result.learning.weights if result.learning else ())},
     }
     named = {f"weight {name}": value_text(float(value), 6) for name, value in weights.items()}
-    formulas = {f"{spec.kind} {spec.name}": spec.formula for spec in result.specs}
-    return {"criterion": result.criterion, "accumulate": accumulation_text(model), **formulas, **named}
+    specs = {}
+    for spec in (verdict.spec for verdict in result.analysis.verdicts):
+        place = f"at {_states(spec.states, model)}" if spec.where == "at" else spec.where
+        specs |= {f"kind of {spec.name}": spec.kind, f"states of {spec.name}": place, f"spec {spec.name}": spec.text}
+    header = {"criterion": result.criterion, "accumulate": accumulation_text(model)}
+    return {**header, "initial": _states(model.initial, model), **specs, **named}
+
+
+def _states(states: Ints, model: Model) -> str:
+    return _some(sorted(model.state_names[state] for state in states.tolist()))
 
 
 def _kind(*sides: SpecResult | None) -> str:

@@ -42,7 +42,7 @@ def test_a_later_lapse_is_marked(cli, write):
         "a -[on]-> b",
         "b -[off]-> bad (not optimal)",
         "bad -[stop]-> bad (for ever)",
-        "this takes a later action that is not optimal: with `sstit`, it would hold",
+        "this takes a later action that is not optimal: with `sstit`, that obligation would hold in a",
     ]
 
 
@@ -192,3 +192,18 @@ def test_checking_imports_nothing_heavy(examples):
     ran = subprocess.run([sys.executable, "-c", script, examples / "crossing.dau"], capture_output=True, check=True)
     heavy = {"scipy.optimize", "scipy.stats", "networkx", "z3", "pysmt", "joblib", "matplotlib", "pygls", "tqdm"}
     assert not heavy & set(ran.stdout.decode().split())
+
+
+@pytest.mark.parametrize("asking", [("--format", "json"), ("--format=json",)])
+def test_a_bad_option_is_json_in_each_spelling(cli, asking):
+    assert cli("check", "m.dau", *asking, "--nothing").errors == [("bad-option", None)]
+
+
+def test_a_very_long_name_gets_a_short_message(cli, write):
+    assert len(cli("check", write(LAPSE), "-f", "n" * 50_000).err) < 5000
+
+
+def test_an_obligation_that_a_constant_switches_off_is_vacuous(cli, write):
+    specs = "const strict = false\ndefine duty = O[r cstit: X s]\nrequire off: strict -> duty\nrequire plain: !strict"
+    result = cli("check", write(f"accumulate min\ninitial s\nfinal s\n{specs}"), "--json").result
+    assert [spec["vacuous"] for spec in result["specs"]] == [True, False]

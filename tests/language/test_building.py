@@ -1,3 +1,4 @@
+import tracemalloc
 from fractions import Fraction
 
 import pytest
@@ -122,3 +123,18 @@ def test_a_file_of_specs_about_a_model(tmp_path):
     assert dautool.check(tmp_path / "both.dau", text=MODEL + specs).status == "ok"
     with pytest.raises(dautool.InputError, match="bad-about"):
         dautool.check(tmp_path / "specs.dau", text=specs + "a -[x]-> a")
+
+
+def test_a_label_for_each_state_takes_no_quadratic_memory():
+    size = 4000
+    text = "accumulate min\ninitial s0\n" + "".join(f"state s{i} {{l{i}}}\n" for i in range(size))
+    text += "".join(f"s{i} -[a]-> s{(i + 1) % size}\n" for i in range(size))
+    loaded(MODEL)
+    tracemalloc.start()
+    try:
+        labels = loaded(text).model.labels
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < size**2
+    assert labels["l7"].nonzero()[0].tolist() == [7]

@@ -48,6 +48,25 @@ def faults(text):
         ("query r: O[x sstit>=0.5: G F p]", "bad-threshold", "G F p", ""),
         ("query r: O[x sstit<=0.5: F p]", "bad-threshold", "0.5", "negation"),
         ("query r: O[x sstit>=2: F p]", "bad-threshold", "2", ""),
+        ("query r: p xor q", "syntax", "xor", "query NAME"),
+        ("query r: XX p", "syntax", "p", "`X X`"),
+        ("query r: F<2 p", "syntax", "<", "F<=5"),
+        ("query r: F[0,2] p", "syntax", ",", "F<=5"),
+        ("query r: P>=0.5 [F p]", "syntax", "[", "sstit>="),
+        ("query r: Pmax=? [F p]", "syntax", "[", "sstit>="),
+        ("query r: [] p", "syntax", "]", "`G`"),
+        ("query r: <> p", "syntax", "<", "`F`"),
+        ("/* note */", "syntax", "/", "comment"),
+        ("s -[b]-> s @ 50%", "syntax", "", "`0.5`"),
+        ("s -[b]-> s : 1_000", "syntax", "_000", "separators"),
+        ("s -[b]-> s : 2**3", "syntax", "*", "powers"),
+        ("s -[b]-> s : 2^3", "syntax", "^", "powers"),
+        ("s -[b]-> s : " + "9" * 99 + "e99", "number-too-large", "9" * 99 + "e99", ""),
+        ("query r: F a", "unknown-name", "a", "`does(a)`"),
+        ("query r: TRUE", "unknown-name", "TRUE", "`true`"),
+        ("query r: AGp", "unknown-name", "AGp", "`AG p`"),
+        ("define unused = X does(aa)", "unknown-action", "aa", "`a`"),
+        ("define unused = O[x cstit: p given F q]", "bad-condition", "F q", "F<=k"),
         ("query r: 3", "wrong-type", "3", ""),
         ("optimal best", "unknown-criterion", "best", "best_case"),
         ("accumulate min", "duplicate-statement", "accumulate min", ""),
@@ -81,6 +100,33 @@ def test_one_run_reports_syntax_errors_and_other_errors():
     assert [(d.code, d.line) for d in found] == [
         ("unclosed-bracket", 6), ("syntax", 7), ("unknown-name", 8), ("unknown-name", 8), ("unknown-name", 9),
     ]  # fmt: skip
+
+
+def test_one_formula_reports_all_its_faults():
+    assert [d.span.text for d in faults(HEAD + "query r: does(x) U (3 | X does(y))")] == ["x", "3", "y"]
+
+
+def test_a_faulty_define_is_gone_through_once():
+    defines = "define d0 = does(x)\n" + "".join(f"define d{i + 1} = d{i} | d{i}\n" for i in range(40))
+    assert [d.span.text for d in faults(f"{HEAD}{defines}query r: d40")] == ["x"]
+
+
+def test_a_transition_goes_on_with_a_weight_or_a_probability():
+    assert faults(HEAD + "s -[b]-> s, s")[0].message == "unexpected `,`: expected `:` or `@`"
+
+
+def test_a_discount_whose_values_would_overflow_is_refused():
+    text = "accumulate discounted 1 - 1e-100 * 1e-100\ninitial s\ns -[a]-> s : 1e100 * 1e50"
+    assert [(d.code, d.line) for d in faults(text)] == [("bad-discount", 1)]
+    largest = dautool.check("m.dau", text=text.replace(" * 1e-100", "")).states[0].actions[0]
+    assert largest.high == pytest.approx(1e250)
+
+
+def test_very_many_faults_are_all_located_and_only_the_first_get_a_search():
+    found = faults(HEAD + "".join(f"query r{i}: pp\n" for i in range(150)))
+    assert [d.line for d in found] == list(range(6, 156))
+    assert [d.replacement for d in found] == ["p"] * 100 + [None] * 50
+    assert len(faults(HEAD + "".join(f"define d{i} = d{i}\n" for i in range(500)))) == 20
 
 
 def test_a_broken_line_causes_no_further_errors():

@@ -108,3 +108,23 @@ def test_names_stay_text_in_markdown(cli, tmp_path):
         "| `` a\\|`b`<i> `` | + `x`, - `y` |"
         in cli("diff", tmp_path / "old.dau", tmp_path / "new.dau", "--format", "markdown").out
     )
+
+
+def test_a_weakened_requirement_is_shown(cli, tmp_path):
+    model = "accumulate min\nfinal a, b\nconst k = 1\n"
+    (old := tmp_path / "old.dau").write_text(f"{model}initial a\nrequire r everywhere: a | b")
+    (new := tmp_path / "new.dau").write_text(f"{model}initial b\nweight w = 1\nquery r at b: b | a")
+    assert cli("diff", old, new).out.splitlines()[1:] == [
+        "  initial: a -> b",
+        "  kind of r: require -> query",
+        "  states of r: everywhere -> at b",
+        "  spec r: a | b -> b | a",
+    ]
+    assert str(old) in cli("diff", old, new, "--set", "w=2").err
+
+
+def test_a_new_counterexample_marks_the_lapse(cli, tmp_path):
+    model = "accumulate min\ninitial a\nfinal c, d\na -[on]-> b\nb -[on]-> c\nrequire r: O[x cstit: G !d]\n"
+    (old := tmp_path / "old.dau").write_text(model)
+    (new := tmp_path / "new.dau").write_text(model + "b -[off]-> d : 0")
+    assert "b -[off]-> d (not optimal)" in " ".join(cli("diff", old, new).out.split())
