@@ -1,6 +1,6 @@
 """Held-out error and time of the belief estimators, on random instances with a simulated partner.
 
-`python -m benchmarks.belief` runs all parts; `small`, `large` or `methods` picks some.
+`python -m benchmarks.belief` runs all parts; `small`, `large`, `methods` or `forest` picks some.
 """
 
 import sys
@@ -56,6 +56,9 @@ def methods():
     """From exact policies, on the first five small instances."""
     for method in METHODS[1:]:
         print(f"| `{method}` | {errors((2, 2, 2), None, method, 5).mean():.1e} |", flush=True)
+
+
+def forest():
     found = []
     for seed in range(5):
         case = random_instance((2, 2, 2), seed=seed)
@@ -67,6 +70,6 @@ def methods():
 
 
 if __name__ == "__main__":
-    for part in (small, large, methods):
+    for part in (small, large, methods, forest):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

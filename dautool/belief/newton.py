@@ -110,7 +110,7 @@ class GaussNewton:
             advance(1)
             gain = before - point.objective(penalty)
             # Entries that belong on a bound only creep towards it, so a perfect fit need not go on to the last digit.
-            enough = 1e-4 if self.barrier else before * (0.5 if before < PERFECT else 1e-4)
+            enough = max(1e-4, 1e-6 * before) if self.barrier else before * (0.5 if before < PERFECT else 1e-4)
             slow = slow + 1 if gain < enough else 0
             if slow == 3:
                 return point, step + 1, True
