@@ -115,7 +115,7 @@ class Lowering:
                 return self._stit(expr, blind)
             case ex.Call() if expr.function.text == "does":
                 return self._does(expr)
-            case ex.Comparison(relation="==" | "!=") if self._is_formula(expr.left) or self._is_formula(expr.right):
+            case ex.Comparison(relation="==" | "!=") if self._compares_formulas(expr):
                 same = _connected("<->", [self._lower(expr.left, blind), self._lower(expr.right, blind)])
                 return same if expr.relation == "==" else ~same
         return core.TRUE if self._scope.truth(expr) else core.FALSE
@@ -124,7 +124,7 @@ class Lowering:
         """Whether the expression reads a variable, and whether it has more than conditions on variables and labels."""
         reads, modal = False, self.is_temporal(expr)
         variables = self._space.variables.names if self._space.variables else ()
-        for node, _ in ex.walk(expr):
+        for node, _ in self._scope.walk(expr):
             if not isinstance(node, ex.Name):
                 continue
             declaration = self._scope.declared.get(node.text)
@@ -138,8 +138,9 @@ class Lowering:
                 modal |= declaration is None
         return reads, modal
 
-    def _is_formula(self, expr: ex.Expr) -> bool:
-        return self._content(expr)[1] and not isinstance(expr, ex.Arithmetic | ex.Negative)
+    def _compares_formulas(self, expr: ex.Comparison) -> bool:
+        sides = (side for side in (expr.left, expr.right) if not isinstance(side, ex.Arithmetic | ex.Negative))
+        return not self._scope.members_in(expr) and any(self._content(side)[1] for side in sides)
 
     def _named(self, name: ex.Name, blind: bool) -> Formula:
         text, space = name.text, self._space

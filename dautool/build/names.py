@@ -44,6 +44,8 @@ class Names:
                         self.labels[label.text] = label
             elif isinstance(statement, Declaration) and self._is_free(statement.name):
                 self.declared[statement.name.text] = statement
+        members = (m.text for d in self.declared.values() if isinstance(d, st.Variable) for m in d.members or ())
+        self._shared = {member for member in members if member in self.declared}
 
     def _is_free(self, name: ex.Name) -> bool:
         other = self.declared.get(name.text)
@@ -55,6 +57,35 @@ class Names:
             advice = "labels, defines, constants, variables and weights share one namespace"
             self.log.error("duplicate-name", message, name.span, advice)
         return first is None
+
+    def shared_members(self, expr: ex.Expr) -> set[str]:
+        """The declared names that stand for a member beside `expr`, because it can be a variable that has them."""
+        members, stack, opened = set[str](), [expr] if self._shared else [], set[str]()
+        while stack:
+            for name in _results(stack.pop()):
+                declaration = self.declared.get(name.text)
+                if isinstance(declaration, st.Variable):
+                    members |= self._shared.intersection(member.text for member in declaration.members or ())
+                elif isinstance(declaration, st.Define) and name.text not in opened:
+                    opened.add(name.text)
+                    stack.append(declaration.value)
+        return members
+
+    def members_in(self, comparison: ex.Comparison) -> list[ex.Name]:
+        """The names on either side that look declared but are members, such as `busy` in `mode == busy`."""
+        if not self._shared or comparison.relation not in ("==", "!="):
+            return []
+        sides = (comparison.left, comparison.right), (comparison.right, comparison.left)
+        return [name for one, other in sides for name in _results(one) if name.text in self.shared_members(other)]
+
+    def walk(self, expr: ex.Expr) -> Iterator[tuple[ex.Expr, int]]:
+        """As `expressions.walk`, but without the members that share a declaration's name."""
+        members = set[int]()
+        for node, depth in ex.walk(expr):
+            if isinstance(node, ex.Comparison):
+                members.update(map(id, self.members_in(node)))
+            if id(node) not in members:
+                yield node, depth
 
     def in_order(self) -> list[Declaration]:
         """The declarations, each after those that it uses. Circular and too deep ones are logged and left out."""
@@ -81,13 +112,14 @@ class Names:
         return [self.declared[name] for name in order if name not in self.failed]
 
     def _uses(self, declaration: Declaration) -> list[str]:
-        names = (node.text for part in _parts(declaration) for node, _ in ex.walk(part) if isinstance(node, ex.Name))
-        return [name for name in dict.fromkeys(names) if name in self.declared]
+        names = (node.text for part in _parts(declaration) for node, _ in self.walk(part) if isinstance(node, ex.Name))
+        members = self.shared_members(declaration.name) if isinstance(declaration, st.Variable) else ()
+        return [name for name in dict.fromkeys(names) if name in self.declared and name not in members]
 
     def check_depth(self, expr: ex.Expr) -> int:
         """The depth of an expression with its defines written out. Past this check, recursion over it is safe."""
         deepest = 0
-        for node, depth in ex.walk(expr):
+        for node, depth in self.walk(expr):
             if isinstance(node, ex.Name):
                 if node.text in self.failed:
                     raise already_reported()
@@ -104,7 +136,7 @@ class Names:
     def stits_in(self, expr: ex.Expr) -> Iterator[ex.Stit]:
         stack, opened = [expr], set[str]()
         while stack:
-            for node, _ in ex.walk(stack.pop()):
+            for node, _ in self.walk(stack.pop()):
                 if isinstance(node, ex.Stit):
                     yield node
                 elif isinstance(node, ex.Name) and isinstance(define := self.declared.get(node.text), st.Define):
@@ -123,6 +155,16 @@ class Names:
         """The likeliest candidate. A search reads them all, so a file with very many faults gets only the first."""
         self._searches += 1
         return closest(name, candidates) if self._searches <= _MOST_SEARCHES else None
+
+
+def _results(expr: ex.Expr) -> Iterator[ex.Name]:
+    """The names whose value may be that of the whole expression."""
+    stack = [expr]
+    while stack:
+        if isinstance(top := stack.pop(), ex.Conditional):
+            stack += [top.then, top.otherwise]
+        elif isinstance(top, ex.Name):
+            yield top
 
 
 def _parts(declaration: Declaration) -> Iterator[ex.Expr]:

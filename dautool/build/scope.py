@@ -186,7 +186,7 @@ class Scope(Names):
                 return self._element(expr)
             case ex.Call() if expr.function.text not in ex.NAMING_CALLS:
                 return self._called(expr)
-        raise error("wrong-type", f"`{expr.span.text}` has no fixed value, so it cannot stand here", expr.span)
+        raise not_fixed(expr)
 
     def _named(self, name: ex.Name) -> Value:
         if name.text in self.values:
@@ -209,6 +209,8 @@ class Scope(Names):
         raise self.unknown("name", name, self.declared, "declare it with `weight`, `const` or `define`")
 
     def _compared(self, expr: ex.Comparison) -> bool:
+        if self.members_in(expr):
+            raise not_fixed(expr)
         left = self._value(expr.left)
         if isinstance(left, bool) and expr.relation in ("==", "!="):
             return bool(RELATIONS[expr.relation](left, self._truth(expr.right)))
@@ -264,6 +266,10 @@ class Scope(Names):
 
 def mistyped(expr: ex.Expr, wanted: str, found: str) -> Exception:
     return error("wrong-type", f"expected {wanted}, but `{expr.span.text[:60]}` is {found}", expr.span)
+
+
+def not_fixed(expr: ex.Expr) -> Exception:
+    return error("wrong-type", f"`{expr.span.text}` has no fixed value, so it cannot stand here", expr.span)
 
 
 def _kind(value: Value) -> str:

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import pytest
 
+import dautool
 from tests.rules.building import built, error_of, model_of
 
 HEAD = "accumulate discounted 0.5\n"
@@ -52,6 +53,17 @@ def test_a_member_may_share_its_name():
     model = model_of(text + "when idle == m -[a]-> m := k : busy\nwhen m == busy -[b]-> k := off, m := busy")
     assert list(model.state_names) == ["m=idle,k=busy", "m=busy,k=busy", "m=busy,k=off"]
     assert model.weights.constant.floats.tolist() == [3, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "value", ["mode == busy", "busy == mode", "!(now != busy)", "(if idle then busy else busy) == mode", "X idle"]
+)
+def test_a_define_may_be_named_after_a_member(value):
+    text = HEAD + "var mode : {idle, busy} = idle\ndefine now = mode\ndefine idle = mode == idle\n"
+    text += f"define busy = {value}\nwhen idle -[go]-> mode := busy\nwhen !idle -[rest]-> mode := idle\n"
+    text += "query a: busy\nquery b: mode == busy\nquery c: X idle & busy == now\n"
+    for version in (text, dautool.export("m.dau", text=text, format="dau").text):
+        assert {spec.holds_in for spec in dautool.check("m.dau", text=version).specs} == {("mode=busy",)}
 
 
 def test_an_impossible_outcome_leads_nowhere():
@@ -145,6 +157,12 @@ def test_two_agents():
         ("const c = [1, true]\nwhen c[x] > 0 -[a]-> skip", "wrong-type", "c"),
         ("var m : {on, off} = of", "unknown-name", "of"),
         ("var m : {on, off}\nvar k : {up}\nwhen m == up -[a]-> skip", "wrong-type", "m == up"),
+        ("var m : {on, off}\ndefine on = m == off | on", "circular-definition", "on"),
+        (
+            "var m : {on, off}\ndefine on = on == (if X true then m else m)",
+            "wrong-type",
+            "on == (if X true then m else m)",
+        ),
         ("var m : {on, on}", "duplicate-name", "on"),
         ('var "a,b" : bool', "bad-variable", '"a,b"'),
         ("var y : 0..3 = 4", "out-of-range", "4"),

@@ -169,8 +169,9 @@ class Compiler:
         else:
             if self._is_member(first) and not self._is_member(second):
                 first, second = second, first  # the other side then says which enumeration is meant
-            left = self._typed(first)
-            right = self._of_kind(second, left.kind, left.members)
+            shared_names = tuple([name.text for name in self._scope.members_in(expr)])
+            left = self._typed(first, shared_names)
+            right = self._of_kind(second, left.kind, tuple(dict.fromkeys(left.members + shared_names)))
         if left.coefficients or right.coefficients:
             raise error("wrong-type", "an unknown weight can be compared only in `assume`", expr.span)
         if left.members and not set(left.members) & set(right.members):

@@ -21,7 +21,7 @@ from dautool.diagnostics import InputError, error
 from dautool.progress import progress
 from dautool.source import Span
 from dautool.syntax import statements as st
-from dautool.syntax.expressions import Expr, Name, walk
+from dautool.syntax.expressions import Expr, Name
 
 _BATCH = 1 << 14
 _LEAST_WORK = 1_000_000
@@ -50,7 +50,7 @@ def _names_in(expr: Expr, scope: Scope) -> set[str]:
     """Also those in the defines that it uses."""
     names, stack = set[str](), [expr]
     while stack:
-        new = {node.text for node, _ in walk(stack.pop()) if isinstance(node, Name)} - names
+        new = {node.text for node, _ in scope.walk(stack.pop()) if isinstance(node, Name)} - names
         names |= new
         stack += [define.value for name in new if isinstance(define := scope.declared.get(name), st.Define)]
     return names

@@ -17,7 +17,7 @@ from dautool.build.rules.compiler import Compiler
 from dautool.build.rules.nodes import Exact, Literal
 from dautool.build.rules.scalar import State, value_in
 from dautool.build.rules.variables import Box, Keys, Variable
-from dautool.build.scope import Scope
+from dautool.build.scope import Scope, not_fixed
 from dautool.diagnostics import InputError, error, listed
 from dautool.model.numbers import number_text
 from dautool.source import Span
@@ -171,9 +171,7 @@ def fixed_code(expr: Expr, variable: Variable, compiler: Compiler) -> int:
     try:
         value = node.value if isinstance(node, Literal) else value_in(node, ())
     except IndexError:  # it read a column
-        raise error(
-            "wrong-type", f"`{expr.span.text}` has no fixed value, so it cannot stand here", expr.span
-        ) from None
+        raise not_fixed(expr) from None
     return checked_code(value, variable, expr.span)
 
 
