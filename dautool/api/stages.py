@@ -93,6 +93,8 @@ def precision_of(options: Options) -> Precision:
 def number_of(value: Number, option: str) -> Fraction:
     """The exact value of an option."""
     expr = _expression(value, option)
+    if isinstance(expr, Name):
+        raise error("bad-option", f"`{option.lstrip('-')}` takes a number, not `{value}`")
     return Scope(st.Document(expr.span.source, ()), Log(), {}).number(expr)
 
 

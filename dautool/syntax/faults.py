@@ -50,7 +50,10 @@ _SIGNS = {
     "CSTIT": "cstit", "DSTIT": "dstit", "SSTIT": "sstit", "THEN": "then", "ELSE": "else", "AT": "@", "IN": "in",
 }  # fmt: skip
 _WORD_OPERATORS = {"and": "&", "or": "|", "implies": "->", "iff": "<->", "until": "U", "~": "!"}
+_WRAPPING = "a statement goes on past the end of a line only while a bracket is open"
 _HABITS = (
+    (r"^‸([&|∧∨→↔:@+]|<?->)", _WRAPPING),
+    (r"^accumulate\s*‸", "write `accumulate discounted 0.9` or `accumulate min`"),
     (r"\b[AE]?[FG]\s*(‸[<>=]|\[[^\[\]]*\d\s*‸,)", "a step bound is written `F<=5 FORMULA`"),
     (r"\bP(min|max)?\s*[<>=]+\s*[\d.?]+\s*‸\[", "a probability bound is written `O[AGENT sstit>=0.9: F goal]`"),
     (r"\[‸\]\s*[^\s-]", "write `G` for `[]`"),
@@ -77,6 +80,10 @@ def stray_character(span: Span) -> InputError:
     advice = "a name with other characters than letters, digits and `_` goes in double quotes"
     if span.source.text.startswith(("'=", "' ="), span.start):
         meant, advice = None, "an assignment is written `x := x + 1`"
+    elif not character.isprintable():
+        advice = "it may be invisible in an editor: delete it"
+    elif character == "\\":
+        advice = _WRAPPING
     elif character == "^":
         advice = "there are no powers; write a product, or `!=` for exclusive or"
     elif character == ";":
@@ -103,8 +110,8 @@ def unexpected_token(fault: UnexpectedToken, span: Span, statement: Span, whole:
     after = "" if ended else statement.source.text[span.start : min(statement.end, span.start + _NEAR)]
     around = f"{before[-_NEAR:]}‸{after}"
     habit = next((advice for pattern, advice in _HABITS if re.search(pattern, around)), None)
-    advice = habit or _advice(fault.token.type, accepted, before[-_NEAR:], "" if ended else span.text)
-    return error("syntax", message, span, advice or form)
+    hint = habit or _advice(fault.token.type, accepted, before[-_NEAR:], "" if ended else span.text)
+    return error("syntax", message, span, hint or form)
 
 
 def _expected(tokens: set[str]) -> str:
@@ -138,5 +145,5 @@ def _advice(kind: str, accepted: set[str], before: str, found: str) -> str | Non
     if kind == "NAME" and before[-1:].isdigit() and previous[:1].isdigit():
         return f"a product is written `{previous} * {found}`"
     if not found and "QMARK" in accepted:
-        return "a statement goes on past the end of a line only while a bracket is open"
+        return _WRAPPING
     return None

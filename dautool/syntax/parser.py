@@ -18,6 +18,7 @@ from dautool.syntax.reader import read
 
 _MOST_ERRORS = 100
 _MOST_LINES_TRIED = 1000
+_MOST_SKIPPED = 10
 _LAYOUT = re.compile(r'"[^"\n]*"|(?:#|//)[^\n]*|[(\[{}\])\n]')
 _OPENING = re.compile(rf'(?:{"|".join(faults.FORMS)}) +[\w"]|\w+ *-\[')
 
@@ -45,7 +46,8 @@ def parse(
             statements.append((each or parse_statement)(span, log))
         except InputError as fault:
             span, fault = _recover(span, fault, unclosed=bool(opened))
-            log.extend(fault.diagnostics)
+            if not (broken and _continues(broken[-1], span)):
+                log.extend(fault.diagnostics)
             broken.append(span)
             if len(broken) == _MOST_ERRORS:
                 message = f"stopped reading after {_MOST_ERRORS} syntax errors"
@@ -77,7 +79,9 @@ def _extent(source: Source, start: int, limit: int) -> tuple[Span, Span | None]:
         if mark[0] in "([{":
             opened.append(mark.start())
         elif mark[0] in ")]}":
-            del opened[-1:]
+            opener = "([{"[")]}".index(mark[0])]  # if it skips another's closer, the parser says which is missing
+            recent = range(max(0, len(opened) - _MOST_SKIPPED), len(opened))
+            del opened[next((i for i in reversed(recent) if source.text[opened[i]] == opener), -1) :]
         elif mark[0] == "\n" and not opened:
             return Span(source, start, mark.start()), None
     return Span(source, start, limit), Span(source, opened[-1], opened[-1] + 1) if opened else None
@@ -112,6 +116,14 @@ def _recover(span: Span, fault: InputError, unclosed: bool) -> tuple[Span, Input
             span, bracket = _extent(source, span.start, line.start - 1)
             return span, _unclosed(bracket) if bracket else fault
     return span, fault
+
+
+def _continues(earlier: Span, span: Span) -> bool:
+    """Whether a broken line looks like the rest of the one before: it is indented further, and opens no statement."""
+    place = span.source.position
+    (line, column), last = place(span.start), place(earlier.end)[0]
+    indented = column > place(earlier.start)[1] or (column > 1 and not _OPENING.match(earlier.text))
+    return line == last + 1 and indented and not _OPENING.match(span.text)
 
 
 def _stands_alone(line: Span) -> bool:

@@ -134,7 +134,7 @@ def _settings(result: CheckResult) -> dict[str, str]:
         **{w.name: w.estimate for w in (result.learning.weights if result.learning else ())},
     }
     named = {f"weight {name}": value_text(float(value), 6) for name, value in weights.items()}
-    specs = {}
+    specs: dict[str, str] = {}
     for spec in (verdict.spec for verdict in result.analysis.verdicts):
         place = f"at {_states(spec.states, model)}" if spec.where == "at" else spec.where
         specs |= {f"kind of {spec.name}": spec.kind, f"states of {spec.name}": place, f"spec {spec.name}": spec.text}

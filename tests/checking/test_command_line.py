@@ -207,3 +207,7 @@ def test_an_obligation_that_a_constant_switches_off_is_vacuous(cli, write):
     specs = "const strict = false\ndefine duty = O[r cstit: X s]\nrequire off: strict -> duty\nrequire plain: !strict"
     result = cli("check", write(f"accumulate min\ninitial s\nfinal s\n{specs}"), "--json").result
     assert [spec["vacuous"] for spec in result["specs"]] == [True, False]
+
+
+def test_a_tolerance_must_be_a_number(cli, write):
+    assert cli("check", write(LAPSE), "--tolerance", "nan", "--json").errors == [("bad-option", None)]

@@ -67,6 +67,10 @@ def faults(text):
         ("query r: AGp", "unknown-name", "AGp", "`AG p`"),
         ("define unused = X does(aa)", "unknown-action", "aa", "`a`"),
         ("define unused = O[x cstit: p given F q]", "bad-condition", "F q", "F<=k"),
+        ("  & p", "syntax", "&", "while a bracket is open"),
+        ("query r: p\u200b", "syntax", "\u200b", "delete"),
+        ("query r: O[x cstit: (p]", "syntax", "]", ""),
+        ("accumulate 0.9", "syntax", "0.9", "discounted 0.9"),
         ("query r: 3", "wrong-type", "3", ""),
         ("optimal best", "unknown-criterion", "best", "best_case"),
         ("accumulate min", "duplicate-statement", "accumulate min", ""),
@@ -100,6 +104,13 @@ def test_one_run_reports_syntax_errors_and_other_errors():
     assert [(d.code, d.line) for d in found] == [
         ("unclosed-bracket", 6), ("syntax", 7), ("unknown-name", 8), ("unknown-name", 8), ("unknown-name", 9),
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize("spec", ["query r:\n  O[x cstit: p]", "query r: p &\n  q &\n  p", "query r: p \\\n  & q"])
+def test_a_formula_wrapped_without_brackets_is_one_fault(spec):
+    first, after = faults(f"{HEAD}{spec}\n  s -[b]->\n")
+    assert (first.line, after.line) == (6, 7 + spec.count("\n"))
+    assert "while a bracket is open" in first.help
 
 
 def test_one_formula_reports_all_its_faults():
