@@ -112,21 +112,6 @@ class LeastSquares:
             point = _within(strength[:, None] * right, target @ left, normals, room)
         return self.origin + self.basis @ point
 
-    def wandered(self, thetas: Floats, reach: float, random: np.random.Generator) -> Floats:
-        """Each row moved at random, by up to `reach` along each direction that the scores say nothing about."""
-        normals, thetas = self.region.normals, thetas.copy()
-        for direction in self.unseen.T:
-            low, high = room_along(normals @ direction, self.region.limits - thetas @ normals.T, reach)
-            thetas += (low + (high - low) * random.random(len(thetas)))[:, None] * direction
-        return thetas
-
-
-def room_along(rate: Floats, slack: Floats, reach: float) -> tuple[Floats, Floats]:
-    """The least and greatest t, within ±`reach`, with rate·t ≤ slack all along the last axis of `slack`."""
-    slack, rising, falling = np.maximum(slack, 0), rate > _RANK, rate < -_RANK
-    low = np.max(slack[..., falling] / rate[falling], axis=-1, initial=-reach)
-    return low, np.min(slack[..., rising] / rate[rising], axis=-1, initial=reach)
-
 
 def _centred(values: Floats) -> Floats:
     relative = difference(values, values[:1])

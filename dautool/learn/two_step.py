@@ -16,9 +16,10 @@ from dautool.learn.fit import Fit
 from dautool.learn.least_squares import LeastSquares
 from dautool.learn.problem import MOST_CELLS, MOST_UNKNOWNS
 from dautool.learn.scoring.methods import Scores, score
+from dautool.learn.wandering import moved, widest_moves
 from dautool.model.automaton import Model
 from dautool.model.trace import Trace
-from dautool.model.weights import Unknown
+from dautool.model.weights import Weights
 from dautool.source import Span
 from dautool.survey.answers import Answers
 
@@ -61,14 +62,15 @@ def fit_two_step(
     size = float(np.abs(theta).max(initial=0)) or 1.0
 
     def refitted(drawn: Floats, random: np.random.Generator) -> Floats:
-        return problem.wandered(np.array([problem.solve(row) for row in drawn]), 3 * size, random)
+        moves = widest_moves(model.weights, theta, problem.unseen, problem.used)
+        return moved(np.array([problem.solve(row) for row in drawn]), moves, problem.region, random)
 
     cost = 100 + problem.matrix.size // 300 + (1000 + len(theta) ** 3 // 500) * bool(problem.region.inequalities)
     draws = None if scores is None else _draws(scores, refitted, cost, seed)
     estimate = problem.region.exact(theta, _natural_sizes(problem, theta, size))
     if log is None:
         return Fit(method, estimate, draws=draws, clustered=clustered)
-    _report_gaps(problem, values, model.weights.unknowns, log)
+    _report_gaps(problem, values, model.weights, log)
     std_error = None if draws is None else draws(_MOST_DRAWS).std(axis=0)
     return Fit(method, estimate, std_error, draws, clustered=clustered)
 
@@ -107,9 +109,9 @@ def _draws(scores: Scores, refitted: _Sampler, refit_cost: int, seed: int) -> Ca
     return lambda count: pool()[np.arange(count) % len(pool())]
 
 
-def _report_gaps(problem: LeastSquares, values: Floats, unknowns: Sequence[Unknown], log: Log) -> None:
+def _report_gaps(problem: LeastSquares, values: Floats, weights: Weights, log: Log) -> None:
     def named(chosen: Mask) -> tuple[str, Span | None]:
-        found = [unknowns[j] for j in np.flatnonzero(chosen).tolist()]
+        found = [weights.unknowns[j] for j in np.flatnonzero(chosen).tolist()]
         return listed([unknown.name for unknown in found]), next((unknown.span for unknown in found), None)
 
     adrift = np.linalg.norm(problem.unseen, axis=1) > 1e-6
@@ -121,6 +123,11 @@ def _report_gaps(problem: LeastSquares, values: Floats, unknowns: Sequence[Unkno
         names, span = named(confounded)
         advice = "the solution of least norm splits them; `dautool ask` finds pairs that matter"
         log.warning("confounded-weights", f"the scores tell only combinations of {names}, not each one", span, advice)
+    if not problem.scaled and weights.constant.floats.any() and problem.used.any():
+        names, span = named(problem.used)
+        message = f"no compared traces differ in known weights, so those are read as scores, the unit of {names}"
+        advice = "if they have a unit of their own, compare traces that differ in them"
+        log.warning("unscaled-known-weights", message, span, advice)
     if problem.scale(values) is None:
         message = "the scores cannot tell what the known weights are worth, so one point of score is taken as one unit"
         advice = "compare traces that differ only in known weights, and check that people prefer the greater"

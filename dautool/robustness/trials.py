@@ -14,12 +14,14 @@ from dautool.build.specs import Spec
 from dautool.check.verdicts import located
 from dautool.check.weighted import Weighted
 from dautool.graph.groups import group_min, starts
+from dautool.learn.constraints import region_of
 from dautool.learn.design import Design, design_of
 from dautool.learn.direct import fit_direct
 from dautool.learn.fit import Fit
 from dautool.learn.fitting import DIRECT
 from dautool.learn.two_step import SOLVER_SECONDS, fit_two_step
 from dautool.model.automaton import Model
+from dautool.model.trace import Trace
 from dautool.survey.answers import Answers
 
 
@@ -94,6 +96,11 @@ class Study:
     def _design_of(self, model: Model) -> Design:
         return design_of(model, self.problem.survey.compared, self.answers.items, model.weights.fixed)
 
+    def _has_weight(self, trace: Trace | None) -> bool:
+        """Under `min`, answers about traces with none say nothing, and leave the unknowns at a guess."""
+        constant = self.problem.model.weights.constant.floats
+        return trace is not None and bool(np.isfinite(constant[[*trace.prefix, *trace.loop]]).any())
+
     def _fit(self, method: str, answers: Answers, model: Model, prior_width: float) -> Fit:
         # An item that has lost all its answers must not be scored, just as if its rows had been deleted from the file.
         kept, sides = np.unique(np.concatenate([answers.left, answers.right]), return_inverse=True)
@@ -104,5 +111,7 @@ class Study:
             design = Design(whole.matrix[kept], whole.constant[kept])
             return fit_direct(design, model.weights, answers, None, self.seed, prior_width)
         traces = [self.problem.survey.compared[item] for item in kept.tolist()]
+        if model.discount is None and not any(map(self._has_weight, traces)):
+            return Fit(method, region_of(model.weights.unknowns, model.weights.assumptions).interior)
         seconds = min(SOLVER_SECONDS, max(self.end - time.monotonic(), 0))
         return fit_two_step(model, traces, answers, None, method, self.seed, known=model.weights.fixed, seconds=seconds)

@@ -63,6 +63,9 @@ def _matching(sheet: Sheet, column: int, condition: Condition) -> list[int]:
     for cell in sorted(cell for cell in set(cells) - equal if likeness(cell) == likeness(value)):
         message = f"{shown(cell)} does not count as `{condition.value}`"
         sheet.faults.log.warning("similar-items", message, sheet.span(cells.index(cell), column), "if it is, mend it")
+    if not equal and condition.relation == "!=" and (match := closest(condition.value, sorted(set(cells)))):
+        message = f"`{_text(condition)}` leaves out no row"
+        sheet.faults.log.warning("similar-items", message, condition.span, f"did you mean `{match}`?")
     return [row for row, cell in enumerate(cells) if (cell in equal) != (condition.relation == "!=")]
 
 

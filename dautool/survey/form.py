@@ -18,7 +18,7 @@ Pair = tuple[str, str]
 
 _VERSUS = re.compile(r"\s(?:vs\.?|versus)\s|_vs_", re.IGNORECASE)
 _TAG = re.compile(r"[\[(]([^\[\]()]*)[\])]")
-_NUMBERING = re.compile(r"^.*[:?]\s+|^q?[0-9]+[.)]\s+", re.IGNORECASE | re.DOTALL)
+_NUMBERING = re.compile(r"^.*[:?]\s+|^q?[0-9]+[.)]\s+|^q[0-9]+[\s-]+(?!\s|vs\b|versus\b)", re.IGNORECASE | re.DOTALL)
 _COPY = re.compile(r"\.[0-9]+$")
 _GLIMPSE = 20
 
@@ -70,7 +70,7 @@ def read_form(sheet: Sheet, roles: Roles, collector: Collector) -> Answers:
         sheet.faults.log.note("skipped-rows", "skipped the row of Qualtrics import ids", sheet.row_span(0))
         sheet = sheet.only(range(1, len(sheet)))
     respondent, count = roles.column("respondent"), roles.column("count")
-    questions = _questions(sheet, collector.names, {respondent, count})
+    questions = _questions(sheet, roles, collector.names, {respondent, count})
     items = [[collector.item(name, sheet.header.span(column)) for name in pair] for column, pair in questions.items()]
     left, right = np.tile(np.array(items, dtype=np.intp).reshape(-1, 2), (len(sheet), 1)).T
     outcome = np.array([_outcomes(sheet, column, pair, roles) for column, pair in questions.items()], dtype=float)
@@ -85,7 +85,7 @@ def read_form(sheet: Sheet, roles: Roles, collector: Collector) -> Answers:
     return collector.answers(rows, [people[row] for row in each], columns)
 
 
-def _questions(sheet: Sheet, names: Collection[str], reserved: Collection[int | None]) -> dict[int, Pair]:
+def _questions(sheet: Sheet, roles: Roles, names: Collection[str], reserved: Collection[int | None]) -> dict[int, Pair]:
     """The pair of each question's column: from its header, or else from the two traces that its cells name."""
     header = sheet.header
     columns = [column for column in range(len(header.cells)) if column not in reserved]
@@ -97,7 +97,9 @@ def _questions(sheet: Sheet, names: Collection[str], reserved: Collection[int | 
             continue
         cells = list(dict.fromkeys(sheet.column(column)))
         named = [cell for cell in cells if cell in names or cell in items]
-        if not named and not {"left", "right"} & {cell.casefold() for cell in cells}:
+        words = {roles.choice(cell) for cell in cells}
+        mapped = None not in words and bool({"left", "right"} & words)
+        if not named and not mapped and not {"left", "right"} & {cell.casefold() for cell in cells}:
             continue
         advice = "if it is a question, end its header with its two traces: `[a vs b]`"
         if headed:

@@ -13,6 +13,7 @@ from dautool.model.numbers import number_text
 from dautool.survey.answers import Answers, Item
 from dautool.survey.collect import FAULTY, SHARE, SKIPPED, Collector, Rows
 from dautool.survey.numbers import is_number, read_numbers
+from dautool.survey.overlooked import report_overlooked
 from dautool.survey.roles import Roles
 from dautool.survey.sheet import Sheet, folded, shown
 
@@ -119,6 +120,8 @@ def _answers(
     rows = Rows(*sides, outcome, read_counts(sheet, roles, outcome >= 0), np.array(sheet.lines, dtype=np.intp))
     respondent = roles.column("respondent")
     people = None if respondent is None else sheet.column(respondent)
+    by_features = any(item.features is not None for item in collector.items[:1])
+    report_overlooked(sheet, roles, {*used, respondent, roles.column("count")}, by_features)
     return collector.answers(rows, people, other_columns(sheet, {*used, roles.column("count")}))
 
 

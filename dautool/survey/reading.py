@@ -98,11 +98,14 @@ def _read_table(
     for header in headers:
         if reader := _pair_reader(Roles(header, mapping), collector.names, weights):
             return read(header, reader)
+    form = form_header(headers, collector.names)
     for header in headers:
-        if matrix := matrix_header(header):
+        # Below a form's header, a row of numbered choices can look like the header of a matrix.
+        in_form = form is not None and form.line < header.line and len(form.cells) == len(header.cells) > 2
+        if not in_form and (matrix := matrix_header(header)):
             _refuse_options("response matrix", mapping, where)
             return read_matrix(read_sheet(matrix, collector.faults), collector)
-    if form := form_header(headers, collector.names):
+    if form:
         return read(form, read_form)
     if headers:
         Roles(_likeliest(headers, [setting.value for setting in mapping]), mapping).check()

@@ -60,6 +60,9 @@ class Roles:
         mapped = {folded(setting.value) for setting in settings}
         spaced = {key: s for key, s in _spaced_features(header).items() if folded(s.value) not in mapped}
         self.renamed = spaced | self.renamed
+        lone_winner = self.has("left", "right", "winner") and not (self.has("loser") or self.has("choice"))
+        if lone_winner and not {"winner", "loser", "choice"} & set(self.renamed):
+            self.renamed["choice"] = Setting("choice", "winner")
 
     def has(self, *roles: str) -> bool:
         return all(self._key(role) in self.header.keys for role in roles)

@@ -158,7 +158,8 @@ def read_sheet(header: Header, faults: Faults) -> Sheet:
     lines: list[int] = []
     repeats: list[int] = []
     last = max(column for column, key in enumerate(header.keys) if key)
-    heads = {header.cells[last], " " + header.cells[last], header.cells[last] + " ", header.keys[last]}
+    heads = {form for cell in header.cells if cell for form in (cell, f" {cell}", f"{cell} ", folded(cell))}
+    worded = all(key[0].isalpha() for key in header.keys if key)  # a matrix's row can hold its numbered names
     for line, row in _records(header, faults):
         if (
             len(row) == 1
@@ -174,8 +175,12 @@ def read_sheet(header: Header, faults: Faults) -> Sheet:
             message = f"this row has {len(row)} cells, but the header has {width}"
             faults.error("extra-cells", message, source.line(line), advice)
             continue
-        if row[last] in heads and [folded(cell.lstrip("\ufeff")) for cell in row[:width]] == header.keys:
+        keys = [folded(cell.lstrip("\ufeff")) for cell in row[:width]] if row[last] in heads else []
+        if keys == header.keys:
             repeats.append(line)
+        elif keys and worded and sorted(keys) == sorted(header.keys):
+            advice = "the rows below it would be misread; move them to a file of their own"
+            faults.error("bad-row", "this row is the header in another order", source.line(line), advice)
         elif row[last].strip() or "".join(row).strip():
             rows.append(row)
             lines.append(line)

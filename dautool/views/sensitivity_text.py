@@ -85,6 +85,8 @@ def _groups(groups: Sequence[Variation]) -> list[str]:
 def _respondents(found: Respondents | None) -> list[str]:
     if found is None:
         return ["not tried: the answers do not tell respondents apart"]
+    if not found.tried:
+        return ["not tried: time ran out"]
     tried = counted(found.total, "respondent")
     tried = tried if found.tried == found.total else f"the {found.tried:,} tried of {tried}"
     if found.decisive:

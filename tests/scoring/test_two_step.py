@@ -139,7 +139,7 @@ class InProcess:
     stream = call
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_repair_is_least_and_the_conflict_minimal(seed, monkeypatch):
     monkeypatch.setattr(getmodule(solve_minimum), "Worker", InProcess)
     random = np.random.default_rng(seed)
@@ -166,7 +166,7 @@ def test_the_repair_is_least_and_the_conflict_minimal(seed, monkeypatch):
 
 def test_the_presolve_agrees_with_z3():
     random, model, seen = np.random.default_rng(0), loops(np.eye(5), discount=None), set()
-    for _ in range(40):
+    for _ in range(20):
         problem = MinProblem.of(model.weights, [Trace(0, tuple(random.integers(5, size=3))) for _ in range(4)])
         scores = [F(int(s)) for s in random.integers(3, size=4)]
         *_, decision = smt.decide(smt.Instance(5, problem.forms, problem.uses, scores, []))

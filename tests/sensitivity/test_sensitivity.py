@@ -3,6 +3,7 @@
 import pytest
 
 import dautool
+from dautool.robustness import questions
 
 MODEL = """accumulate {}
 initial s
@@ -45,6 +46,11 @@ def write(tmp_path):
     return write
 
 
+@pytest.fixture
+def no_reversals(monkeypatch):
+    monkeypatch.setattr(questions, "reversals", lambda _: ())
+
+
 def helps(path, **options):
     return dautool.check(path, **options).spec("helps").verdict
 
@@ -68,7 +74,7 @@ def test_respondents_and_reversals_replay(write, method):
     assert reversal.finished and reversal.count <= 3
 
 
-def test_groups_are_what_where_gives(write):
+def test_groups_are_what_where_gives(write, no_reversals):
     groups = dautool.sensitivity(write(), by="role").groups
     assert [(group.value, group.changed, group.answers) for group in groups] == [
         ("Manager", ("helps",), 19),
@@ -119,7 +125,7 @@ def test_a_verdict_that_rests_on_the_prior_changes_with_it():
     prefer once > never : 3
     query modest at t: O[r cstit: does(sure)]
     """
-    (wider,) = (v for v in dautool.sensitivity("m.dau", text=text).variations if v.kind == "prior")
+    (wider,) = (v for v in dautool.sensitivity("m.dau", text=text, timeout=1e-9).variations if v.kind == "prior")
     assert wider.changed == ("modest",) and wider.weights[0][1] > 3
 
 
@@ -133,10 +139,16 @@ def test_under_min_one_answer_is_found(cli, tmp_path):
     assert found["bounds"]["gain"] is None
 
 
+def test_under_min_a_group_may_have_compared_no_weight(write, no_reversals):
+    path = write([["help", "hurry", 3, "ann", "nurse"], ["e e", "e e e", 1, "bo", "clerk"]], "min")
+    result = dautool.sensitivity(path, by="role")
+    assert [group.value for group in result.groups] == ["clerk", "nurse"] and result.respondents.tried == 2
+
+
 def test_running_out_of_time_is_said(cli, write):
     ran = cli("sensitivity", write(), "--timeout", "1e-9", "--by", "role")
     assert "2 groups and 4 respondents and some reversals for `helps`" in ran.err
-    assert "the 0 tried of 4 respondents" in ran.out and "in the time allowed" in ran.out
+    assert "not tried: time ran out" in ran.out and "in the time allowed" in ran.out
 
 
 @pytest.mark.parametrize(("option", "code"), [("--by=rank", "unknown-column"), ("--discount=1", "bad-option")])

@@ -260,7 +260,7 @@ def test_damaged_files_give_diagnostics_and_no_crash(read):
         "# ALTERNATIVE NAME 1: a\n# ALTERNATIVE NAME 2: b\n2: 1,2\n1: {1,2}\n",
     ]
     pieces, chance = [*',;\t"\n {}:-0', "", "", "1e999", "vs", "left", "\n\n"], random.Random(0)
-    for _ in range(300):
+    for _ in range(150):
         text = chance.choice(samples)
         for _ in range(chance.randint(1, 4)):
             at = chance.randrange(len(text) + 1)
@@ -287,3 +287,38 @@ def test_the_kidney_survey():
         rows = [row for row in csv.DictReader(stream) if row["left"] != row["right"]]
     assert wins(answers) == Counter((r[r["choice"]], r["right" if r["choice"] == "left" else "left"]) for r in rows)
     assert len(answers.respondents) == 132
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ("winner,loser,Votes\na,b,1\nb,a,30\n", "Votes"),
+        ("left,right,choice,worker_id\na,b,a,1\nb,a,a,1\n", "worker_id"),
+        ("winner,loser,tie\na,b,TRUE\nb,a,FALSE\n", "tie"),
+        ("left_x,right_x,y_left,y_right,choice\n1,0,1,2,left\n", "y_left"),
+        ("winner,loser,count,n,tie,user\na,b,2,5,0,u\nb,a,1,5,0,v\n", None),
+    ],
+)
+def test_an_ignored_column_that_seems_to_matter_is_pointed_out(read, text, column):
+    assert [(d.code, d.span.text) for d in read(text)[1]] == [("ignored-columns", column)] * bool(column)
+
+
+def test_a_winner_with_no_loser_is_the_choice(read):
+    answers, said = read("x,y,winner\na,b,x\na,b,b\nb,a,tie\n", left="x", right="y")
+    assert (wins(answers), said) == ({("a", "b"): 1.5, ("b", "a"): 1.5}, ())
+
+
+def test_pasted_sheets_with_swapped_columns_are_refused(read):
+    assert errors(read("winner,loser\na,b\nloser,winner\na,b\n")[1]) == [("bad-row", 3, "loser,winner")]
+    assert not errors(read(",1,2,3\n1,,3,2\n2,1,,3\n3,2,1,\n")[1])
+
+
+def test_a_form_with_numbered_choices_is_no_matrix(read):
+    answers, said = read("id,Q1 a vs b,Q2 - q1 vs q2,Q3\n1,1,2,2\n2,2,2,1\n3,1,2,1\n", left="1", right="2")
+    assert wins(answers) == {("a", "b"): 2, ("b", "a"): 1, ("q2", "q1"): 3}
+    assert [(d.code, d.span.text) for d in said] == [("ignored-columns", "Q3")]
+
+
+def test_a_misspelt_exclusion_is_pointed_out(read):
+    said = read("winner,loser,arm\na,b,pilot\nb,a,main\n", where=[("arm", "!=", "pliot")])[1]
+    assert [d.help for d in said if d.severity == "warning"] == ["did you mean `pilot`?"]

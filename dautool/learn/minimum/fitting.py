@@ -13,6 +13,7 @@ from dautool.diagnostics import Log, counted, error, listed
 from dautool.learn.minimum.problem import MinProblem
 from dautool.learn.minimum.search import descended, wandered
 from dautool.learn.minimum.solving import Solution, exact_scores, solve_minimum
+from dautool.learn.wandering import FAR, NEAR, largest_weight, pooled
 from dautool.model.trace import Trace
 from dautool.model.weights import Weights
 from dautool.survey.answers import Item
@@ -34,7 +35,10 @@ class MinFit:
         """Weights for each row of scores, by local search. One that decides no trace's value is drawn at random."""
         problem, start = self.problem, np.array(self.estimate, dtype=float)
         scores = scores[:, problem.items]
-        reach = float(np.ptp(scores)) or 1.0
+        weights = problem.weights
+        largest = max(float(np.ptp(scores)), largest_weight(weights, start)) or 1.0
+        rates = abs(weights.coefficients).max(axis=0).toarray().ravel()
+        reach = np.where(pooled(weights, problem.used), NEAR, FAR) * largest / np.where(rates > 0, rates, 1)
         return np.array([wandered(problem, descended(problem, row, start, 2), reach, random) for row in scores])
 
 
@@ -93,14 +97,15 @@ def _report_gaps(problem: MinProblem, items: Sequence[Item], scores: Floats, log
     if weightless := [items[i] for i in np.setdiff1d(np.arange(len(items)), problem.items)]:
         message = f"left out {counted(len(weightless), 'trace')} with no weight, and so worth +∞: "
         log.warning("weightless-trace", message + listed([item.name for item in weightless]), weightless[0].span)
-    used = {j for _, terms in problem.forms for j, _ in terms}
-    if unused := [unknown for j, unknown in enumerate(unknowns) if j not in used]:
+    if unused := [unknowns[j] for j in np.flatnonzero(~problem.used).tolist()]:
         message = f"no compared trace uses {listed([unknown.name for unknown in unused])}"
         log.warning("uncompared-weight", message, unused[0].span, "compare a trace that does; until then it is a guess")
     low, high = scores.min(), scores.max()
-    bounded = [unknowns[j] for j in sorted(used)]
+    bounded = [unknowns[j] for j in np.flatnonzero(problem.used).tolist()]
     bounded = [u for u in bounded if (u.low is not None and u.low > low) or (u.high is not None and u.high < high)]
-    if bounded or any(not terms for _, terms in problem.forms):
+    constant = problem.weights.constant.floats
+    known = np.isfinite(constant) & ((constant != 0) | (np.diff(problem.weights.coefficients.indptr) == 0))
+    if bounded or known.any():
         what = f"the bounds of {listed([unknown.name for unknown in bounded])}" if bounded else "the known weights"
         message = f"under `min` the scores, from {low:.4g} to {high:.4g}, are taken to be in the same unit as {what}"
         advice = "check that this is meant; `borda`, `d-comp` and `s-comp` score from 0 to 1"

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from dautool.arrays import Floats, Ints
+from dautool.arrays import Floats, Ints, Mask
 from dautool.graph.groups import group_min, members, owners, starts
 from dautool.learn.constraints import Region, region_of
 from dautool.model.trace import Trace
@@ -79,6 +79,11 @@ class MinProblem:
         columns = np.array([unknown for _, terms in self.forms for unknown, _ in terms], dtype=np.intp)
         start = starts(np.array([len(terms) for _, terms in self.forms], dtype=np.intp))
         return csr_array((values, columns, start), shape=(len(self.forms), len(self.weights.unknowns)))
+
+    @cached_property
+    def used(self) -> Mask:
+        """(unknowns,): whether some trace depends on it."""
+        return np.bincount(self.matrix.indices, minlength=self.matrix.shape[1]) > 0
 
     @cached_property
     def touching(self) -> list[Touch]:

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array, hstack, vstack
 
 from dautool.arrays import Floats, Ints
 from dautool.graph.groups import group_min, owners
-from dautool.learn.least_squares import room_along
 from dautool.learn.minimum.problem import MinProblem
+from dautool.learn.wandering import room_along
 
 _ANNEALING_WORK = 800_000
 _RESTART_WORK = 40_000
@@ -46,21 +46,22 @@ def descended(problem: MinProblem, scores: Floats, theta: Floats, rounds: int = 
     return theta
 
 
-def wandered(problem: MinProblem, theta: Floats, reach: float, random: np.random.Generator) -> Floats:
-    """θ with each unknown moved at random, by up to `reach`, as far as that changes no trace's value."""
+def wandered(problem: MinProblem, theta: Floats, reach: Floats, random: np.random.Generator) -> Floats:
+    """θ with each unknown moved at random, by up to its `reach`, as far as that changes no trace's value."""
     region, theta = problem.region, theta.copy()
     levels, values = problem.levels(theta), problem.values(theta)
     slack = region.limits - region.normals @ theta
+    rounding = 1e-9 * (np.abs(values).max() or 1.0)
     tied = {j for row in region.equations for j, _ in row.terms}
     for j in random.permutation(len(theta)).tolist():
         touch = problem.touching[j]
         above = levels[touch.form] - values[touch.traces][owners(touch.start)]
         if j in tied or (
-            len(above) and group_min(np.where(touch.rate == 0, above, np.inf), touch.start).max() > 1e-9 * reach
+            len(above) and group_min(np.where(touch.rate == 0, above, np.inf), touch.start).max() > rounding
         ):
             continue  # it decides some trace's value
         rates = np.concatenate([-touch.rate, region.normals[:, j]])
-        move = random.uniform(*room_along(rates, np.concatenate([above, slack]), reach))
+        move = random.uniform(*room_along(rates, np.concatenate([above, slack]), reach[j]))
         theta[j] += move
         levels[touch.form] += move * touch.rate
         slack -= move * region.normals[:, j]

@@ -1,0 +1,129 @@
+"""Feeds damaged survey files to `rank` and `check`: `python -m benchmarks.fuzz_surveys SECONDS [FIRST_SEED]`.
+
+Each case is a sound file with a few random edits, and is made again by its seed. It fails if anything but `InputError`
+is raised, numpy warns, a number is not finite, or it takes seconds.
+"""
+
+import argparse
+import math
+import random
+import re
+import sys
+import time
+import traceback
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import dautool
+from dautool.files import reading_from
+
+MODEL = """accumulate discounted 0.9
+initial s
+final end
+weight care
+weight delay in [-10, 0]
+s -[help]-> t : care + delay
+s -[wait]-> s : delay
+s -[leave]-> end
+t -[leave]-> end
+traces "traces.csv"
+comparisons "answers.csv" {options}
+query helps: O[robot cstit: does(help)]
+"""
+TRACES = "name,steps\na,s t end\nb,s s t end\nc,s end\nd,(s)\n"
+SAMPLES: list[tuple[str, dict[str, str], list[str]]] = [
+    ("winner,loser,count,respondent\na,b,7,r1\nb,a,3,r2\nb,c,2,r1\nc,a,1,r3\n", {}, []),
+    ('Survey\n\nLeft;Right;Choice;Count\na;b;left;1,5\nb;c;tie;2\n"s -[leave]-> end";a;a;1 200\nd;a;;\n', {}, []),
+    (
+        "A\tB\tpref\tage\tday\na\tb\t0\t34\t2025-01-02\nb\tc\t0.5\t12\t2025-01-03\nc\ta\t1\t50\t2025-02-01\n",
+        {"left": "A", "right": "B", "choice": "pref", "tie": "0.5", "skip": "1"},
+        ["age >= 18", 'day < "2025-03-01"'],
+    ),
+    ("left_care,right_care,left_delay,right_delay,choice\n1,0,2,0.5,left\n0,1,1,3,right\n2,1,9,1,right\n", {}, []),
+    ("Timestamp,Q1: a vs b,Which? [b vs c]\n2025-03-01,a,Left: sooner\n2025-03-02,tie,c\n", {}, []),
+    ("respondent,Q1,Q2\nr1,a,b\nr2,b,c\nr3,a,\n", {}, []),
+    (",a,b,c\na,-,17,20\nb,3,-,19\nc,0,1,-\n", {}, []),
+    (
+        "# DATA TYPE: toi\n# NUMBER VOTERS: 6\n# ALTERNATIVE NAME 1: a\n# ALTERNATIVE NAME 2: b\n"
+        "# ALTERNATIVE NAME 3: c\n3: 1,2,3\n2: {1,3},2\n1: 3,1\n",
+        {},
+        [],
+    ),
+]
+WORDS = [
+    *",;\t\n\r\"' {}[]():#=\0\ufeff\u200b\u00a0\u2028\x0c\x1f²٣İß",
+    *["0", "-1", "1e15", "1e-99", "1e99", "1e999", ".5", "1,234", "1.234", "nan", "inf", "NA", "007", "99999999999"],
+    *["a", "b", "c", "A", "s", "(s)", "-[", "left", "right", "tie", "choice", "count", "respondent", "winner", "loser"],
+    *["left_care", "right_x", "Q1", "Total", "votes"],
+    *["", '""', " vs ", "a vs a", "s -[help]->", '{"ImportId"', "\n\n", "9" * 400],
+]
+METHODS = ["bradley-terry", "borda", "d-comp", "s-comp", "direct"]
+SLOW_SECONDS = 5
+
+
+def mutated(text: str, chance: random.Random) -> bytes:
+    for _ in range(chance.choice([1, 1, 2, 3, 6])):
+        parts = chance.choice([list(text), re.split(r"([,;\t\n])", text), text.splitlines(keepends=True)]) or [""]
+        i, j = chance.randrange(len(parts)), chance.randrange(len(parts))
+        word, other = chance.choice(WORDS), chance.choice(chance.choice(SAMPLES)[0].splitlines(keepends=True))
+        parts[i : i + 1] = chance.choice([[], [word], [word], [word, parts[i]], [parts[j]], [parts[i]] * 2, [other]])
+        text = "".join(parts[: j + 1] if chance.random() < 0.05 else parts)
+    return text.encode(chance.choices(["utf-8", "utf-16", "cp1252"], [30, 1, 1])[0], "replace")
+
+
+def run(seed: int) -> str:
+    """`read`, or the code of the first error."""
+    chance = random.Random(seed)
+    text, mapping, where = chance.choice(SAMPLES)
+    files = {"answers.csv": text.encode(), "traces.csv": TRACES.encode()}
+    with_model = chance.random() < 0.25
+    damaged = "traces.csv" if with_model and chance.random() < 0.3 else "answers.csv"
+    files[damaged] = mutated(files[damaged].decode(), chance)
+    try:
+        with reading_from(lambda path: files.get(Path(path).name)):
+            if with_model:
+                settings = ", ".join(f"{key} = {value}" for key, value in mapping.items())
+                options = f"with {settings} where {where[0]}" if mapping else ""
+                fit = dautool.check("fuzz.dau", text=MODEL.format(options=options)).learning
+                numbers = [x for weight in (fit.weights if fit else ()) for x in (weight.estimate, weight.std_error)]
+            else:
+                ranked = dautool.rank("answers.csv", method=chance.choice(METHODS), mapping=mapping, where=where)
+                numbers = [x for score in ranked.scores for x in (score.score, score.std_error)]
+        if not all(math.isfinite(number) for number in numbers if number is not None):
+            raise ArithmeticError(f"not finite: {numbers}")
+    except dautool.InputError as fault:
+        return next(found.code for found in fault.diagnostics if found.severity == "error")
+    except Exception as fault:
+        fault.add_note(f"{damaged}: {files[damaged][:400]!r}")
+        raise
+    return "read"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seconds", type=float)
+    parser.add_argument("seed", type=int, nargs="?", default=0)
+    arguments = parser.parse_args()
+    warnings.simplefilter("error", RuntimeWarning)
+    end, seed = time.monotonic() + arguments.seconds, arguments.seed
+    outcomes: Counter[str] = Counter()
+    failures: Counter[str] = Counter()
+    while time.monotonic() < end:
+        start = time.process_time()
+        try:
+            outcomes[run(seed)] += 1
+            if time.process_time() - start > SLOW_SECONDS:
+                raise TimeoutError(f"{time.process_time() - start:.0f} s")
+        except Exception as fault:
+            frame = traceback.extract_tb(fault.__traceback__)[-1]
+            if not failures[place := f"{frame.filename}:{frame.lineno}"]:
+                print(f"seed {seed}, {place}:", *traceback.format_exception_only(fault), flush=True)
+            failures[place] += 1
+        seed += 1
+    print(f"{seed - arguments.seed:,} cases, {failures.total():,} failures; {dict(outcomes.most_common())}")
+    return int(bool(failures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
