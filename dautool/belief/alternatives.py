@@ -6,6 +6,7 @@ A claim about the partner's belief that fails under one of these is not settled 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -99,7 +100,7 @@ def _same_values(game: Game, observations: Observations, prior: Prior, belief: F
     returns = entries.returns(observations.policies, solution.value) / max(abs(solution.q).max(), 1e-300)
     unit = np.ones(len(entries)), np.arange(len(entries))
     blocks, rows = (sparse.csr_array((unit[0], (group, unit[1]))) for group in (entries.block, entries.row))
-    fixed = sparse.vstack([rows, *(blocks * own for own in returns)])
+    fixed: Any = sparse.vstack([rows, *(blocks * own for own in returns)])
     start = belief[entries.index]
     room = np.column_stack(
         [np.minimum(prior.low[entries.index] - start, 0), np.maximum(prior.high[entries.index] - start, 0)]
