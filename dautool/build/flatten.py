@@ -55,6 +55,8 @@ class Flattened:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self.labels = labels_and_defines(problem)
+        self._actions = {problem.model.action_names[a] for a in np.unique(problem.model.action).tolist()}
+        """Those that some state has. The copy knows no others."""
         self._defines: dict[str, str] = {}
         for declaration in problem.scope.in_order():
             if isinstance(declaration, st.Define) and declaration.name.text not in self.labels:
@@ -69,7 +71,7 @@ class Flattened:
 
     def _descriptions(self) -> Iterator[str]:
         problem = self._problem
-        named = {*self.labels, *self._defines, *problem.model.action_names, *(spec.name for spec in problem.specs)}
+        named = {*self.labels, *self._defines, *self._actions, *(spec.name for spec in problem.specs)}
         for name, text in problem.descriptions.items():
             if name in named or name == problem.header.agent:
                 yield f"describe {spelled(name)} {quoted(text)}"
@@ -142,8 +144,8 @@ class Flattened:
         model, action = self._problem.model, call.arguments[0]
         assert isinstance(action, ex.Name)
         names = dict.fromkeys(model.action_names[a] for a in model.actions_named.get(action.text, ()))
-        text = " | ".join(f"does({spelled(name)})" for name in names) or "false"
-        return f"({text})" if len(names) > 1 else text
+        parts = [f"does({spelled(name)})" for name in names if name in self._actions] or ["false"]
+        return f"({' | '.join(parts)})" if len(parts) > 1 else parts[0]
 
 
 def _joined(left: str, right: str) -> str:

@@ -37,11 +37,14 @@ def imported_space(statement: st.Import, scope: Scope, discount: Fraction | None
     model = _read(statement, scope, max_states)
     graph, initial = model.graph, np.flatnonzero(model.labels[INITIAL])
     labels = _labels(model, statement, scope)
+    _adopt_names(model, labels, statement, scope)
     variables = [_variable(name, column, initial) for name, column in model.variables.items()]
     valuations = Valuations(variables, list(model.variables.values()), scope, labels) if variables else None
     states = valuations.state_names if valuations else NumberedStates(graph.states)
     constant, form, terms = weigh_choices(statement, model, variables, labels, states, scope)
     names, shared_labels, action = _actions(model)
+    idle = sorted({*model.declared_actions} - {part for label in model.action_labels for part in label.split("+")})
+    names, shared_labels = [*names, *idle], shared_labels and [*shared_labels, *idle]
     choice = owners(graph.edge_start)
     table = Table(
         states, names, graph.choice_state[choice], action[choice], graph.target, constant.take(choice), form[choice],
@@ -163,6 +166,16 @@ def _labels(model: Explicit, statement: st.Import, scope: Scope) -> dict[str, Ma
                 message = f"the label `{name}` has the name of a variable of `{source}`"
                 scope.log.error("duplicate-name", message, scope.labels[name].span, advice)
     return {name: np.zeros(model.graph.states, dtype=bool) for name in scope.labels} | labels
+
+
+def _adopt_names(model: Explicit, labels: Mapping[str, Mask], statement: st.Import, scope: Scope) -> None:
+    """The source's constants give way to any other meaning of their names."""
+    for name, value in model.constants.items():
+        if not any(name in names for names in (scope.declared, labels, model.rewards)):
+            scope.adopt(name, value, statement.path.span)
+    for name in model.formulas:
+        advice = f'write `label "{name}" = {name};` in `{statement.path.text}`, or a `define` here'
+        scope.advice[name] = f"a PRISM `formula` is not imported: {advice}"
 
 
 def _note_changes(model: Explicit, states: Sequence[str], statement: st.Import, scope: Scope) -> None:

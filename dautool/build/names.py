@@ -35,6 +35,8 @@ class Names:
         self.labels: dict[str, ex.Name] = {}
         self.declared: dict[str, Declaration] = {}
         self.failed: set[str] = set()
+        self.advice: dict[str, str] = {}
+        """What to say of certain names that are not declared."""
         self._depth: dict[str, int] = {}
         self._searches = 0
         for statement in document.statements:
@@ -147,6 +149,8 @@ class Names:
         """The error for an undeclared name, with the code `unknown-KIND`."""
         if name.text in self.lost:
             return already_reported()
+        if kind == "name" and name.text in self.advice:
+            candidates, otherwise = (), self.advice[name.text]
         meant = self.meant(name.text, candidates)
         advice, mended = (otherwise, None) if meant is None else (f"did you mean `{meant}`?", spelled(meant))
         return error(f"unknown-{kind}", f"unknown {kind} `{name.text}`", name.span, advice, mended)

@@ -64,6 +64,12 @@ class Scope(Names):
         self.settable.append(name)
         return self.overrides.get(name)
 
+    def adopt(self, name: str, value: Fraction | bool, span: Span) -> None:
+        """Declare a constant of an imported model."""
+        written = ex.Truth(value, span) if isinstance(value, bool) else ex.Number(value, span)
+        self.declared[name] = st.Constant(span, ex.Name(name, span), written)
+        self.values[name] = self._value(written)
+
     def _evaluate(self, declaration: st.Constant | st.Weight) -> None:
         name = declaration.name.text
         if isinstance(declaration, st.Constant):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from dautool.arrays import Ints, Mask
 from dautool.graph.choices import ChoiceGraph
@@ -43,3 +44,9 @@ class Explicit:
     """Each variable's value in each state, in order of declaration."""
     edge_place: Callable[[int], Span] | None = None
     """Where an edge is written, if the file lists them."""
+    constants: Mapping[str, Fraction | bool] = field(default_factory=dict)
+    """Those whose exact value is known."""
+    declared_actions: Sequence[str] = ()
+    """Also those that no reachable state has."""
+    formulas: Sequence[str] = ()
+    """The names of a PRISM file's `formula` lines, of which Storm keeps nothing."""

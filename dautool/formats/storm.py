@@ -35,6 +35,7 @@ _POSITION = re.compile(r"Parsing error at (\d+):(\d+):\s*(.*?)(?:, here:.*)?$", 
 _LINE = re.compile(r"(?:Error in|in file) [^\n]*?,? line (\d+):?\s*")
 _KIND = re.compile(r"^\w+Exception: |^\[json\.\S+\] ")
 _PRISM_COMMENT = re.compile(r"//.*")
+_FORMULA = re.compile(r"\bformula\s+(\w+)")
 _LOCATION = "_loc_"
 
 
@@ -73,7 +74,16 @@ class StormModel:
         labels = {name: model.labels.get(name, np.zeros(model.graph.states, dtype=bool)) for name in built.labels}
         if f'"{storm_calls.OUT_OF_BOUNDS}"' not in text:
             labels.pop(storm_calls.OUT_OF_BOUNDS, None)
-        return replace(model, labels=labels, variables={name: variables[name] for name in names}, edge_place=None)
+        jani_actions = [action["name"] for action in self._document.get("actions", ())] if self._document else []
+        return replace(
+            model,
+            labels=labels,
+            variables={name: variables[name] for name in names},
+            edge_place=None,
+            constants={**built.constants, **values},
+            declared_actions=built.declared_actions or jani_actions,
+            formulas=_FORMULA.findall(text) if self._language == "prism" else (),
+        )
 
     def _call(self, function: Callable[..., T], *args: object) -> T:
         try:

@@ -23,6 +23,7 @@ OUT_OF_BOUNDS = "out_of_bounds"
 _OUT_OF_BOUNDS_BIT = "_OutOfBoundsBit"
 
 _REWARDS = re.compile(r"^rewards\b.*?\n(.*?)^endrewards", re.MULTILINE | re.DOTALL)
+_PLAIN_ARITHMETIC = re.compile(r"[-+*/() 0-9]+")
 _LITERAL = re.compile(r"-?[0-9]+(?:/[1-9][0-9]*)?")
 
 
@@ -43,6 +44,9 @@ class Built:
     variables: dict[str, Ints | Mask]
     labels: list[str]
     """Also those that hold nowhere, which a DRN file leaves out."""
+    constants: dict[str, Fraction | bool]
+    declared_actions: list[str]
+    """Both are empty for JANI, where stormpy does not give them."""
     actions: tuple[list[str], Ints] | None = None
     """The labels of the choices, where the file does not tell them apart."""
 
@@ -65,6 +69,7 @@ def build(path: Path, language: Language, values: Mapping[str, Fraction | bool],
     with _storm() as storm:
         constants = ",".join(f"{name}={str(value).lower()}" for name, value in values.items())
         program, _ = storm.instantiate_constants(_parsed(storm, path, language), constants)
+        declared = (dict(_constants(program)), _declared_actions(program)) if language == "prism" else ({}, [])
         units = _units(program) if language == "prism" and program.model_type.name == "MDP" else None
         if units is not None:
             if (model := _built(storm, program, float, max_states)) is None:
@@ -73,12 +78,13 @@ def build(path: Path, language: Language, values: Mapping[str, Fraction | bool],
             options.compression = storm.io.CompressionMode.NO_COMPRESSION
             storm.io.export_to_umb(model, path.with_suffix(".umb"), options=options)
             if (explicit := read_umb(path.with_suffix(".umb"), *units, "" in model.reward_models)) is not None:
-                return Built(explicit, _variables(model), sorted(model.labeling.get_labels()))
+                return Built(explicit, _variables(model), sorted(model.labeling.get_labels()), *declared)
         if (model := _built(storm, program, storm.Rational, max_states)) is None:
             return None
         storm.io.export_to_drn(model, path.with_suffix(".drn"))
         actions = _mixed_actions(model) if program.model_type.name == "DTMC" else None
-        return Built(path.with_suffix(".drn"), _variables(model), sorted(model.labeling.get_labels()), actions)
+        labels = sorted(model.labeling.get_labels())
+        return Built(path.with_suffix(".drn"), _variables(model), labels, *declared, actions)
 
 
 @contextmanager
@@ -119,6 +125,24 @@ def _built(storm: Any, program: Any, numbers: type, max_states: int) -> Any:
         storm.developer.build_sparse_model[numbers](description, options, exploration)
         raise Refusal("a variable leaves its range")
     return model if model.nr_states <= max_states else None
+
+
+def _constants(program: Any) -> Iterator[tuple[str, Fraction | bool]]:
+    """A PRISM file's constants, but for the fractional ones that Storm may have rounded."""
+    for constant in program.constants:
+        value = constant.definition
+        if constant.type.is_boolean:
+            yield constant.name, value.evaluate_as_bool()
+        elif not math.isfinite(value.evaluate_as_double()):
+            continue
+        elif constant.type.is_integer:
+            yield constant.name, Fraction(value.evaluate_as_int())
+        elif _PLAIN_ARITHMETIC.fullmatch(str(value)):
+            yield constant.name, Fraction(str(value.evaluate_as_rational()))
+
+
+def _declared_actions(program: Any) -> list[str]:
+    return sorted({command.action_name for module in program.modules for command in module.commands} - {""})
 
 
 def _variables(model: Any) -> dict[str, Ints | Mask]:

@@ -53,3 +53,10 @@ def test_an_example_passes_until_harm_costs_nothing(cli, examples, name, change)
     ran = cli("check", examples / f"{name}.dau", "--json")
     assert (ran.code, ran.json["diagnostics"]) == (0, [])
     assert cli("check", examples / f"{name}.dau", "--set", change).code == 1
+
+
+def test_a_flat_copy_does_without_an_action_that_never_happens(cli, corridor, tmp_path):
+    corridor.write_text(CORRIDOR + 'describe fly "takes off"')
+    cli("export", corridor, "-o", tmp_path / "flat.dau")
+    ran = cli("check", tmp_path / "flat.dau", "--optimal", "best_case", "--json")
+    assert (ran.json["diagnostics"], ran.result["specs"][0]["holds_count"]) == ([], 0)

@@ -186,3 +186,16 @@ def test_storm_prints_nothing(tmp_path):
     done = subprocess.run([sys.executable, "-m", "dautool", "check", "--json", tmp_path / "m.dau"], capture_output=True)
     assert (done.returncode, done.stderr) == (2, b"")
     assert [d["code"] for d in json.loads(done.stdout)["diagnostics"]] == ["storm-error"]
+
+
+def test_a_spec_can_name_constants_and_an_action_that_never_happens(check):
+    text = ROBOT.replace("endmodule", "[crash] x>N -> true;\nendmodule")
+    text += "const M = 2*N; const double keep = 1-slip; const double root = pow(2, 0.5); formula far = x>1;"
+    formulas = ["x == N", "M == 4 & TOP == 7 & !careful", "O[r cstit>=keep: X x>0] & keep == 2/3", "G !does(crash)"]
+    result = check(text, f"{SET} : M * slip\nconst TOP = 7", formulas=formulas)
+    assert [spec.holds_count for spec in result.specs] == [2, 4, 4, 4]
+    assert {row[3] for row in exact(result)} == {Fraction(4, 3)}
+    with pytest.raises(dautool.InputError) as caught:
+        check(text, formulas="far & root > 1")
+    far, root = (d for d in caught.value.diagnostics if d.code == "unknown-name")
+    assert ("`formula`" in far.help, root.span.text) == (True, "root")
