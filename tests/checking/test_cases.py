@@ -28,7 +28,7 @@ def compare(result, want):
         for action, fields in row.items():
             for key, value in fields.items():
                 assert actions[state, action][key] == (
-                    pytest.approx(value, rel=1e-9) if type(value) is float else value
+                    pytest.approx(value, rel=1e-9) if type(value) in (int, float) else value
                 )
     specs = {spec["name"]: spec for spec in result.get("specs", [])}
     for name, states in want.get("holds_in", {}).items():
