@@ -17,7 +17,7 @@ from benchmarks.timing import cpu_seconds
 from benchmarks.values_models import Sample, corridor, grid, random_graph, storm_check, storm_model
 from dautool.api.stages import load
 from dautool.arrays import Mask
-from dautool.check.checker import Bounds, Checker
+from dautool.checking.checker import Bounds, Checker
 from dautool.diagnostics import Log
 from dautool.graph.choices import ChoiceGraph
 from dautool.logic.formula import Formula, always, atom, eventually, exists, for_all, implies, next_step, until

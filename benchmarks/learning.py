@@ -9,8 +9,8 @@ import numpy as np
 
 import dautool
 from benchmarks.timing import row
-from dautool.simulate.population import NOISE_KINDS, Noise
-from dautool.simulate.study import Setting, Study
+from dautool.simulation.population import NOISE_KINDS, Noise
+from dautool.simulation.study import Setting, Study
 
 TWO_STEP = ("bradley-terry", "borda", "d-comp", "s-comp")
 BANDS = (0, 0.5, 0.8, 0.95, 1.01)

@@ -13,12 +13,12 @@ import numpy as np
 from benchmarks.timing import cpu_seconds, row
 from dautool.arrays import Floats, Ints
 from dautool.diagnostics import Log
-from dautool.learn.logistic import sigmoid
-from dautool.learn.scoring.methods import score
-from dautool.learn.two_step import fit_two_step
+from dautool.learning.logistic import sigmoid
+from dautool.learning.scoring.methods import score
+from dautool.learning.two_step import fit_two_step
 from dautool.model.weights import Unknown, Weights
-from dautool.simulate.automata import random_automaton, random_walks
-from dautool.simulate.population import Noise, all_pairs, poll, random_pairs
+from dautool.simulation.automata import random_automaton, random_walks
+from dautool.simulation.population import Noise, all_pairs, poll, random_pairs
 from dautool.survey.answers import Answers
 
 ACCURACY = 1e-6

@@ -125,10 +125,6 @@ __all__ = [
     "simulate_answers",
 ]
 
-for _package in ("check", "learn", "simulate"):  # TEMPORARY: these packages are about to be renamed
-    import_module(f"dautool.{_package}")
-    del globals()[_package]
-
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:

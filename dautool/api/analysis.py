@@ -10,10 +10,10 @@ import numpy as np
 
 from dautool.build.problem import Problem
 from dautool.build.specs import Spec
-from dautool.check.verdicts import Verdict, verdict_of
-from dautool.check.weighted import Weighted
+from dautool.checking.verdicts import Verdict, verdict_of
+from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Log, counted, listed
-from dautool.learn.fit import Fit
+from dautool.learning.fit import Fit
 from dautool.syntax import statements as st
 
 Status = Literal["ok", "violated", "unknown", "error"]
@@ -65,7 +65,7 @@ def judge(specs: Sequence[Spec], weighted: Weighted, fit: Fit | None, log: Log) 
             verdicts.append(verdict_of(weighted.checker, spec))
     if fit is None or fit.draws is None or not verdicts:
         return tuple(verdicts)
-    from dautool.check.draws import draws_for, supports
+    from dautool.checking.draws import draws_for, supports
 
     shares = supports(weighted, verdicts, fit.draws(draws_for(weighted)))
     return tuple(replace(verdict, support=share) for verdict, share in zip(verdicts, shares, strict=True))

@@ -14,14 +14,14 @@ from dautool.api.ranges import at_least
 from dautool.api.stages import load, precision_of
 from dautool.build.problem import Problem
 from dautool.build.traces import trace_text
-from dautool.check.draws import verdicts_in_draws
-from dautool.check.weighted import Weighted
+from dautool.checking.draws import verdicts_in_draws
+from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Diagnostic, Log, counted, error
 from dautool.files import StrPath
-from dautool.learn.ask.choosing import MOST_QUESTIONS, MOST_STEPS, Doubts, choose_questions, draws_for
-from dautool.learn.ask.ensemble import Ensemble, plausible_weights
-from dautool.learn.ask.folder import trace_name, write_round
-from dautool.learn.ask.wording import Narrator
+from dautool.learning.ask.choosing import MOST_QUESTIONS, MOST_STEPS, Doubts, choose_questions, draws_for
+from dautool.learning.ask.ensemble import Ensemble, plausible_weights
+from dautool.learning.ask.folder import trace_name, write_round
+from dautool.learning.ask.wording import Narrator
 from dautool.model.trace import Trace
 from dautool.survey.questionnaire import Side
 

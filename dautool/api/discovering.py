@@ -16,7 +16,7 @@ from dautool.api.stages import load, weigh
 from dautool.arrays import Floats, Ints
 from dautool.build.filling import seen_from
 from dautool.build.problem import Problem
-from dautool.check.draws import draws_for
+from dautool.checking.draws import draws_for
 from dautool.diagnostics import Diagnostic, Log, counted
 from dautool.discovery.search import MOST_WORK, Found, discover, with_support
 from dautool.discovery.vocabulary import vocabulary_of

@@ -13,12 +13,12 @@ from dautool.api.options import several
 from dautool.api.ranges import at_least
 from dautool.diagnostics import Diagnostic, Log, error, listed, unknown_name
 from dautool.files import StrPath, write_text
-from dautool.learn.scoring.methods import check_method
-from dautool.simulate.experiments import METHODS, paper_sweeps
-from dautool.simulate.plot import plot_sweep
-from dautool.simulate.population import noise_kind_named
-from dautool.simulate.study import refuse_above
-from dautool.simulate.sweep import Point, Sweep, on_cluster, run_sweep, summary_csv
+from dautool.learning.scoring.methods import check_method
+from dautool.simulation.experiments import METHODS, paper_sweeps
+from dautool.simulation.plot import plot_sweep
+from dautool.simulation.population import noise_kind_named
+from dautool.simulation.study import refuse_above
+from dautool.simulation.sweep import Point, Sweep, on_cluster, run_sweep, summary_csv
 
 _MOST_DATA_SETS = 100_000
 _MOST_JOBS = 1024

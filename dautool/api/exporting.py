@@ -16,7 +16,7 @@ from dautool.arrays import Mask
 from dautool.build.flatten import Flattened, labels_and_defines
 from dautool.build.problem import Problem
 from dautool.build.survey import beside
-from dautool.check.weighted import Weighted
+from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Diagnostic, Log, counted, error, listed, unknown_name
 from dautool.files import StrPath, replacing
 from dautool.formats.dau_writer import write_dau

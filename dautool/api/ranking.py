@@ -14,14 +14,14 @@ from dautool.api.options import several
 from dautool.arrays import Floats
 from dautool.diagnostics import Diagnostic, Log, error
 from dautool.files import StrPath
-from dautool.learn.contrasts import Pairs
-from dautool.learn.design import Design
-from dautool.learn.direct import fit_direct
-from dautool.learn.fit import Fit
-from dautool.learn.fitting import DIRECT, fit_features
-from dautool.learn.scoring.bradley_terry import MOST_ITEMS_WITH_ERRORS
-from dautool.learn.scoring.links import report_groups
-from dautool.learn.scoring.methods import BRADLEY_TERRY, check_method, score
+from dautool.learning.contrasts import Pairs
+from dautool.learning.design import Design
+from dautool.learning.direct import fit_direct
+from dautool.learning.fit import Fit
+from dautool.learning.fitting import DIRECT, fit_features
+from dautool.learning.scoring.bradley_terry import MOST_ITEMS_WITH_ERRORS
+from dautool.learning.scoring.links import report_groups
+from dautool.learning.scoring.methods import BRADLEY_TERRY, check_method, score
 from dautool.model.numbers import Numbers
 from dautool.model.weights import Unknown, Weights
 from dautool.survey.answers import Answers

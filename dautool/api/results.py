@@ -13,8 +13,8 @@ import numpy as np
 
 from dautool.api.analysis import Analysis, Status
 from dautool.arrays import Mask
-from dautool.check.verdicts import Verdict
-from dautool.check.weighted import Weighted
+from dautool.checking.verdicts import Verdict
+from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Diagnostic
 from dautool.graph.groups import group_max, group_min
 from dautool.model.automaton import Model

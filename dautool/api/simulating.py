@@ -15,10 +15,10 @@ from dautool.api.ranges import at_least
 from dautool.api.stages import load, number_of
 from dautool.diagnostics import Diagnostic, Log, error, listed
 from dautool.files import StrPath, refuse_to_replace, write_text
-from dautool.simulate.answering import answers_csv, chances, is_simulated, read_questions
-from dautool.simulate.population import Noise, all_pairs, noise_kind_named, random_pairs
-from dautool.simulate.study import MOST_PAIRS, Setting, Study, refuse_above
-from dautool.simulate.writing import write_study
+from dautool.simulation.answering import answers_csv, chances, is_simulated, read_questions
+from dautool.simulation.population import Noise, all_pairs, noise_kind_named, random_pairs
+from dautool.simulation.study import MOST_PAIRS, Setting, Study, refuse_above
+from dautool.simulation.writing import write_study
 
 _MOST_PEOPLE = 10**9
 

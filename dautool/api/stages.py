@@ -13,10 +13,10 @@ from dautool.build.about import with_its_model
 from dautool.build.header import criterion_named
 from dautool.build.problem import Problem, Settings, build
 from dautool.build.scope import Scope
-from dautool.check.weighted import Weighted
+from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Log, error
 from dautool.files import StrPath, read_source, source_of
-from dautool.learn.fit import Fit
+from dautool.learning.fit import Fit
 from dautool.source import Span
 from dautool.syntax import statements as st
 from dautool.syntax.expressions import Expr, Name
@@ -71,13 +71,13 @@ def weigh(problem: Problem, log: Log, options: Options) -> tuple[Weighted, Fit |
     model, survey, method, fit = problem.model, problem.survey, options.get("method"), None
     precision = precision_of(options)
     if model.weights.unknowns:
-        from dautool.learn.fitting import fit_weights
+        from dautool.learning.fitting import fit_weights
 
         seed, known = options.get("seed", 0), model.weights.fixed
         fit = fit_weights(model, survey.compared, survey.answers, log, method, seed, known=known)
         log.raise_errors()
     elif method not in (None, "direct"):
-        from dautool.learn.scoring.methods import check_method
+        from dautool.learning.scoring.methods import check_method
 
         check_method(method)
     return Weighted(model, model.weights.at(fit.estimate if fit else ()), problem.header.criterion, precision), fit

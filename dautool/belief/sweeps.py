@@ -13,7 +13,7 @@ from dautool.belief.game import Observations
 from dautool.belief.instances import observe, random_instance
 from dautool.belief.response import held_out_error, respond
 from dautool.belief.rewards import enlarged_rewards
-from dautool.simulate.sweep import Domain, Sweep
+from dautool.simulation.sweep import Domain, Sweep
 
 _RECORDS = 200
 _DRAWS = 200

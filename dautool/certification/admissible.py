@@ -17,8 +17,8 @@ from dautool.certification.geometry import Condition, Point, Theta, scaled_float
 from dautool.certification.likelihood import Likelihood
 from dautool.certification.statements import Clause, declared, majorities
 from dautool.diagnostics import Log, error
-from dautool.learn.constraints import Region, region_of
-from dautool.learn.contrasts import Pairs
+from dautool.learning.constraints import Region, region_of
+from dautool.learning.contrasts import Pairs
 from dautool.model.weights import Unknown
 
 _DIGITS = (1, 2, 3, 4, 6)

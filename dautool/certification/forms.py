@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, hstack
 
 from dautool.arrays import Floats
 from dautool.certification.geometry import Form, Point, minus
-from dautool.learn.design import feature_design
+from dautool.learning.design import feature_design
 from dautool.model.automaton import Model
 from dautool.model.numbers import Numbers
 from dautool.model.trace import Trace

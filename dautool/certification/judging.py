@@ -19,8 +19,8 @@ from dautool.certification.forms import EdgeForms
 from dautool.certification.geometry import Point
 from dautool.certification.minimum import Minimum
 from dautool.certification.reach import reach_of
-from dautool.check.checker import Bounds, Checker
-from dautool.check.paths import Paths
+from dautool.checking.checker import Bounds, Checker
+from dautool.checking.paths import Paths
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.groups import marked
 from dautool.logic.formula import Formula, Level, Op

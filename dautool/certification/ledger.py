@@ -12,9 +12,9 @@ from dautool.certification.admissible import Admissible
 from dautool.certification.findings import Bounded, Findings, News, Proved, Witnessed
 from dautool.certification.forms import EdgeForms
 from dautool.certification.geometry import Point
-from dautool.check.draws import Draws
-from dautool.check.verdicts import located
-from dautool.check.weighted import Weighted
+from dautool.checking.draws import Draws
+from dautool.checking.verdicts import located
+from dautool.checking.weighted import Weighted
 from dautool.values.precision import Precision
 
 _BATCH_EDGES = 500_000

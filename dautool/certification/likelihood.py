@@ -20,8 +20,8 @@ from scipy.special import chdtri, entr
 
 from dautool.arrays import Floats, Mask
 from dautool.certification.geometry import Condition, Form, scaled_floats
-from dautool.learn.contrasts import Contrasts, Pairs
-from dautool.learn.logistic import Logistic, log_loss, quadratic_step, sigmoid
+from dautool.learning.contrasts import Contrasts, Pairs
+from dautool.learning.logistic import Logistic, log_loss, quadratic_step, sigmoid
 
 _RIDGE = 1e-9
 """Keeps the best weights finite when some trace never loses. It moves the least loss by far less than `_MARGIN`."""

@@ -25,7 +25,7 @@ from dautool.certification.judging import Judge
 from dautool.certification.ledger import Ledger
 from dautool.certification.sampling import first_points, on_faces, sample
 from dautool.certification.splitting import Splitter
-from dautool.check.verdicts import located
+from dautool.checking.verdicts import located
 from dautool.diagnostics import Log
 from dautool.graph.groups import marked
 from dautool.values.precision import Precision

@@ -15,8 +15,8 @@ from dautool.certification.claims import Values
 from dautool.certification.geometry import Condition, Point
 from dautool.certification.judging import Facts, Judge, Sighting, is_open, with_standings
 from dautool.certification.ledger import Ledger
-from dautool.check.checker import Bounds
-from dautool.learn.constraints import Region
+from dautool.checking.checker import Bounds
+from dautool.learning.constraints import Region
 from dautool.logic.formula import Formula
 
 _MOST_TRIES = 12

@@ -11,8 +11,8 @@ from dautool.build.problem import Problem
 from dautool.certification.forms import EdgeForms, item_forms
 from dautool.certification.geometry import Condition, minus
 from dautool.diagnostics import error
-from dautool.learn.constraints import bounds_of
-from dautool.learn.contrasts import Pairs
+from dautool.learning.constraints import bounds_of
+from dautool.learning.contrasts import Pairs
 from dautool.source import Span
 
 Clause = tuple[Condition, ...]

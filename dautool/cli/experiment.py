@@ -9,7 +9,7 @@ from functools import partial
 from dautool.api.experimenting import all_sweeps, experiment, sweep_named
 from dautool.cli.arguments import add_json, add_seed, whole_number
 from dautool.cli.outcome import Outcome
-from dautool.simulate.experiments import METHODS, paper_sweeps
+from dautool.simulation.experiments import METHODS, paper_sweeps
 from dautool.views.simulation import experiment_json, experiment_text
 
 

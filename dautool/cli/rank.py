@@ -9,7 +9,7 @@ from dautool.api.ranking import rank
 from dautool.cli.arguments import add_json, add_seed
 from dautool.cli.outcome import Outcome
 from dautool.diagnostics import error
-from dautool.learn.scoring.methods import BRADLEY_TERRY
+from dautool.learning.scoring.methods import BRADLEY_TERRY
 from dautool.survey.options import conditions_in
 from dautool.views.ranking import rank_json, rank_text
 

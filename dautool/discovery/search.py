@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dautool.arrays import Floats, Ints, Mask
-from dautool.check.draws import batches
-from dautool.check.weighted import Weighted
+from dautool.checking.draws import batches
+from dautool.checking.weighted import Weighted
 from dautool.diagnostics import error
 from dautool.discovery.patterns import SHAPES, Pattern, patterns_for, stronger
 from dautool.discovery.vocabulary import Vocabulary

@@ -11,7 +11,7 @@ import numpy as np
 from dautool.arrays import Mask
 from dautool.build.problem import Problem
 from dautool.build.specs import one_line
-from dautool.check.checker import Checker
+from dautool.checking.checker import Checker
 from dautool.diagnostics import InputError, Log, error
 from dautool.logic.formula import Formula, Level, Op, subformulas
 from dautool.source import Source, Span

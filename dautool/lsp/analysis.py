@@ -11,7 +11,7 @@ from dautool.api.results import CheckResult
 from dautool.api.stages import load_document, weigh
 from dautool.build.problem import Problem
 from dautool.build.survey import beside
-from dautool.check.weighted import Weighted
+from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Diagnostic, Log
 from dautool.lsp.facts import facts_of
 from dautool.lsp.findings import Findings, NamedFile, stamp

@@ -10,7 +10,7 @@ import numpy as np
 from dautool.api.results import ActionResult, CheckResult, state_result
 from dautool.build.linear import Linear
 from dautool.build.traces import trace_text
-from dautool.check.verdicts import Verdict
+from dautool.checking.verdicts import Verdict
 from dautool.diagnostics import counted
 from dautool.lsp.symbols import Symbol
 from dautool.model.numbers import number_text

@@ -10,7 +10,7 @@ import numpy as np
 from dautool import __version__
 from dautool.api.discovering import Obligation, ObligationsResult
 from dautool.api.results import CheckResult, SpecResult, Step, state_result
-from dautool.check.verdicts import Verdict
+from dautool.checking.verdicts import Verdict
 from dautool.files import read_bytes
 from dautool.reporting.charts import action_chart, weight_chart
 from dautool.reporting.drawing import MOST_STATES, Drawing, draw, neighbourhood

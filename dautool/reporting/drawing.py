@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dautool.check.weighted import Weighted
+from dautool.checking.weighted import Weighted
 from dautool.graph.groups import marked, members
 from dautool.model.automaton import Model
 from dautool.source import width

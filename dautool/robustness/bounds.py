@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from dautool.arrays import Floats, Ints
-from dautool.learn.scoring.layers import depths, expected_s_comp
+from dautool.learning.scoring.layers import depths, expected_s_comp
 
 _CLOSURE_SIZE = 3000
 

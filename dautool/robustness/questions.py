@@ -11,13 +11,13 @@ import numpy as np
 
 from dautool.arrays import Ints
 from dautool.build.specs import Spec
-from dautool.check.draws import draws_for, verdicts_in_draws
-from dautool.learn.contrasts import Pairs
-from dautool.learn.fitting import DIRECT
-from dautool.learn.scoring.counting import response_matrix
-from dautool.learn.scoring.layers import acyclic_tournament
-from dautool.learn.scoring.methods import name_order
-from dautool.learn.two_step import least_squares_of
+from dautool.checking.draws import draws_for, verdicts_in_draws
+from dautool.learning.contrasts import Pairs
+from dautool.learning.fitting import DIRECT
+from dautool.learning.scoring.counting import response_matrix
+from dautool.learning.scoring.layers import acyclic_tournament
+from dautool.learning.scoring.methods import name_order
+from dautool.learning.two_step import least_squares_of
 from dautool.logic.formula import has_condition
 from dautool.model.automaton import CONDITIONAL_CRITERIA, CRITERIA
 from dautool.model.numbers import number_text

@@ -16,7 +16,7 @@ import numpy as np
 
 from dautool.arrays import Floats, Ints
 from dautool.build.specs import Spec
-from dautool.check.draws import draws_for, verdicts_in_draws
+from dautool.checking.draws import draws_for, verdicts_in_draws
 from dautool.robustness.trials import Study
 from dautool.survey.answers import Answers
 from dautool.survey.merge import subset

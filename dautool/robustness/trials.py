@@ -11,15 +11,15 @@ import numpy as np
 from dautool.arrays import Floats, Mask
 from dautool.build.problem import Problem
 from dautool.build.specs import Spec
-from dautool.check.verdicts import located
-from dautool.check.weighted import Weighted
+from dautool.checking.verdicts import located
+from dautool.checking.weighted import Weighted
 from dautool.graph.groups import group_min, starts
-from dautool.learn.constraints import region_of
-from dautool.learn.design import Design, design_of
-from dautool.learn.direct import fit_direct
-from dautool.learn.fit import Fit
-from dautool.learn.fitting import DIRECT
-from dautool.learn.two_step import SOLVER_SECONDS, fit_two_step
+from dautool.learning.constraints import region_of
+from dautool.learning.design import Design, design_of
+from dautool.learning.direct import fit_direct
+from dautool.learning.fit import Fit
+from dautool.learning.fitting import DIRECT
+from dautool.learning.two_step import SOLVER_SECONDS, fit_two_step
 from dautool.model.automaton import Model
 from dautool.model.trace import Trace
 from dautool.survey.answers import Answers

@@ -7,7 +7,7 @@ from typing import Literal, NotRequired, TypedDict
 
 from dautool.api.analysis import Analysis
 from dautool.api.results import CheckResult, Execution, SpecResult, Step
-from dautool.check.weighted import Weighted
+from dautool.checking.weighted import Weighted
 from dautool.views.learning import LearningJson, learning_json
 
 StepJson = TypedDict("StepJson", {"from": str, "action": str, "to": str})

@@ -11,7 +11,7 @@ import numpy as np
 from dautool.api.analysis import Analysis
 from dautool.api.results import ActionResult, CheckResult, Execution, SpecResult, Step, state_result
 from dautool.arrays import Mask
-from dautool.check.verdicts import Verdict
+from dautool.checking.verdicts import Verdict
 from dautool.diagnostics import counted
 from dautool.model.automaton import Model
 from dautool.model.numbers import number_text

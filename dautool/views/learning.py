@@ -6,7 +6,7 @@ import math
 from typing import TypedDict
 
 from dautool.diagnostics import counted
-from dautool.learn.fit import Fit
+from dautool.learning.fit import Fit
 
 _BRIEF_WEIGHTS = 8
 

@@ -8,8 +8,8 @@ import pytest
 
 import dautool
 from dautool.api import asking
-from dautool.learn.ask import choosing
-from dautool.learn.ask.selection import most_telling
+from dautool.learning.ask import choosing
+from dautool.learning.ask.selection import most_telling
 
 CROSSING = """
 accumulate discounted 0.9

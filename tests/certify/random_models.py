@@ -9,9 +9,9 @@ import numpy as np
 from dautool.api.stages import load, precision_of
 from dautool.certification.findings import Findings
 from dautool.certification.search import search
-from dautool.check.weighted import Weighted
+from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Log
-from dautool.learn.constraints import bounds_of, meets
+from dautool.learning.constraints import bounds_of, meets
 
 FORMULAS = [
     "O[r cstit: X p]",

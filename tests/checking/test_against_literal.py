@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import dautool
-from dautool.check.checker import Bounds, Checker
-from dautool.check.draws import Draws
+from dautool.checking.checker import Bounds, Checker
+from dautool.checking.draws import Draws
 from tests.literal.compare import compare
 from tests.literal.robots import formula_text, random_formula, random_robot, random_stit
 

@@ -11,12 +11,12 @@ from scipy.sparse import csr_array
 from scipy.special import expit, log_expit, ndtri, stdtrit
 
 from dautool.diagnostics import InputError, Log
-from dautool.learn import feasibility, logistic
-from dautool.learn.constraints import bounds_of, meets
-from dautool.learn.design import Design
-from dautool.learn.direct import fit_direct
-from dautool.learn.fitting import fit_features
-from dautool.learn.posterior import student_ratio
+from dautool.learning import feasibility, logistic
+from dautool.learning.constraints import bounds_of, meets
+from dautool.learning.design import Design
+from dautool.learning.direct import fit_direct
+from dautool.learning.fitting import fit_features
+from dautool.learning.posterior import student_ratio
 from dautool.model.numbers import Numbers
 from dautool.model.weights import Assumption, Unknown, Weights
 from dautool.survey.answers import Answers, Item

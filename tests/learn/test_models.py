@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import dautool
-from dautool.learn.design import discounted_visits
+from dautool.learning.design import discounted_visits
 from dautool.model.trace import Trace
 
 KIDNEY = Path(__file__).parents[3] / "shared/data/kidney/kidney.dau"

@@ -3,8 +3,8 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[2] / "dautool"
 LAYERS = [
-    "", "graph", "model logic", "syntax", "survey", "formats", "build", "values", "check", "learn discovery",
-    "simulate", "robustness certification belief", "api", "views", "reporting lsp", "cli pytest_plugin", "__main__",
+    "", "graph", "model logic", "syntax", "survey", "formats", "build", "values", "checking", "learning discovery",
+    "simulation", "robustness certification belief", "api", "views", "reporting lsp", "cli pytest_plugin", "__main__",
 ]  # fmt: skip
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names.split()}
 

@@ -9,8 +9,8 @@ import pytest
 from scipy.sparse import csr_array
 
 from dautool.diagnostics import InputError, Log
-from dautool.learn.scoring.feedback import without_cycles
-from dautool.learn.scoring.methods import score, scoring_methods
+from dautool.learning.scoring.feedback import without_cycles
+from dautool.learning.scoring.methods import score, scoring_methods
 from dautool.survey.answers import Answers
 from dautool.survey.reading import read_comparisons
 

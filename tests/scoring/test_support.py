@@ -3,7 +3,7 @@ from inspect import getmodule
 import pytest
 
 import dautool
-from dautool.learn.two_step import fit_two_step
+from dautool.learning.two_step import fit_two_step
 
 MODEL = """accumulate {accumulate}
 initial s

@@ -9,11 +9,11 @@ from scipy.optimize import linprog, lsq_linear
 
 from dautool.diagnostics import Log
 from dautool.graph.choices import ChoiceGraph
-from dautool.learn.minimum import smt
-from dautool.learn.minimum.presolve import missed
-from dautool.learn.minimum.problem import MinProblem
-from dautool.learn.minimum.solving import solve_minimum
-from dautool.learn.two_step import fit_two_step
+from dautool.learning.minimum import smt
+from dautool.learning.minimum.presolve import missed
+from dautool.learning.minimum.problem import MinProblem
+from dautool.learning.minimum.solving import solve_minimum
+from dautool.learning.two_step import fit_two_step
 from dautool.model.automaton import Model
 from dautool.model.numbers import Numbers
 from dautool.model.trace import Trace

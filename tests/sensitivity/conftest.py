@@ -2,7 +2,7 @@ from inspect import getmodule
 
 import pytest
 
-from dautool.learn.two_step import fit_two_step
+from dautool.learning.two_step import fit_two_step
 
 
 @pytest.fixture(autouse=True)

@@ -9,9 +9,9 @@ import pytest
 from scipy.sparse import csr_array
 
 import dautool
-from dautool.learn.constraints import region_of
-from dautool.learn.design import Design
-from dautool.learn.least_squares import LeastSquares
+from dautool.learning.constraints import region_of
+from dautool.learning.design import Design
+from dautool.learning.least_squares import LeastSquares
 from dautool.model.weights import Assumption, Unknown
 from dautool.robustness.bounds import borda_after_change, borda_after_reversals, layers_after_edit
 

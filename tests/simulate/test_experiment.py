@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import dautool
-from dautool.simulate.experiments import paper_sweeps
-from dautool.simulate.study import Setting
-from dautool.simulate.sweep import Sweep, run_sweep
+from dautool.simulation.experiments import paper_sweeps
+from dautool.simulation.study import Setting
+from dautool.simulation.sweep import Sweep, run_sweep
 
 SMALL = {"values": [4, 6], "data_sets": 2, "methods": ["direct", "s-comp"]}
 

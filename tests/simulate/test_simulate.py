@@ -11,10 +11,10 @@ import pytest
 
 import dautool
 from dautool.graph.choices import ChoiceGraph
-from dautool.simulate.automata import random_automaton
-from dautool.simulate.distance import policy_distance
-from dautool.simulate.population import Noise, poll
-from dautool.simulate.study import Setting, Study
+from dautool.simulation.automata import random_automaton
+from dautool.simulation.distance import policy_distance
+from dautool.simulation.population import Noise, poll
+from dautool.simulation.study import Setting, Study
 
 TWO_WAYS = """
 accumulate {}

@@ -4,7 +4,7 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 
-from dautool.check.probability import PathProperty, meets_bound
+from dautool.checking.probability import PathProperty, meets_bound
 from dautool.values import precision, pruning, quotient
 from dautool.values.precision import Precision
 from tests.values import oracle

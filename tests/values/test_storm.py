@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.values_models import corridor, grid, random_graph, storm_check, storm_model
-from dautool.check.probability import PathProperty, meets_bound
+from dautool.checking.probability import PathProperty, meets_bound
 from dautool.values.ranking import rank_actions
 
 pytest.importorskip("stormpy")

@@ -26,8 +26,8 @@ from dautool.build.formulas import Lowering, needs_probabilities
 from dautool.build.header import criterion_named, header_of
 from dautool.build.problem import Problem
 from dautool.build.specs import specs_of
-from dautool.check.verdicts import Verdict
-from dautool.check.weighted import Weighted
+from dautool.checking.verdicts import Verdict
+from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Diagnostic, Log, error, listed
 from dautool.files import StrPath
 from dautool.progress import progress

@@ -25,7 +25,7 @@ from dautool.build.beliefs.written import Written, read_beliefs, softmax_paramet
 from dautool.build.problem import Problem
 from dautool.diagnostics import Diagnostic, InputError, Log, counted, error, listed, unknown_name
 from dautool.files import StrPath
-from dautool.learn.fit import Fit as WeightFit
+from dautool.learning.fit import Fit as WeightFit
 from dautool.model.weights import Weights
 from dautool.source import Span
 from dautool.syntax import statements as st

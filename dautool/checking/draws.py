@@ -1,0 +1,99 @@
+"""The truth of formulas under many weightings at once, which is what a verdict's support is counted from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from dautool.arrays import Floats, Ints, Mask
+from dautool.build.specs import Spec
+from dautool.checking.checker import Bounds, Checker
+from dautool.checking.verdicts import Verdict, located
+from dautool.checking.weighted import Weighted
+from dautool.graph.choices import ChoiceGraph
+from dautool.logic.formula import Formula, Op, has_condition, subformulas
+from dautool.progress import progress
+from dautool.values.draws import optimal_in_draws
+
+_BATCH_EDGES = 500_000
+_WORK_EDGES = 1_000_000
+_FEWEST_DRAWS, _MOST_DRAWS = 200, 2000
+
+
+def draws_for(weighted: Weighted) -> int:
+    """How many posterior draws to check: fewer on a larger model."""
+    return min(max(_WORK_EDGES // weighted.model.graph.edges, _FEWEST_DRAWS), _MOST_DRAWS)
+
+
+def supports(weighted: Weighted, verdicts: Sequence[Verdict], thetas: Floats) -> list[float | None]:
+    """For each verdict, the share of the rows of `thetas` that give it too."""
+    asked = [verdict for verdict in verdicts if verdict.spec.formula.deontic and verdict.value is not None]
+    passes, fails = verdicts_in_draws(weighted, [verdict.spec for verdict in asked], thetas)
+    shares = {v: float((passes if v.value else fails)[:, i].mean()) for i, v in enumerate(asked)}
+    return [None if verdict.value is None else shares.get(verdict, 1.0) for verdict in verdicts]
+
+
+def verdicts_in_draws(weighted: Weighted, specs: Sequence[Spec], thetas: Floats) -> tuple[Mask, Mask]:
+    """(draws, specs) twice: where each spec holds in the states that it names, and where it fails in one."""
+    passes, fails = np.zeros((2, len(thetas), len(specs)), dtype=bool)
+    for rows, draws in batches(weighted, thetas) if specs else ():
+        for i, spec in enumerate(specs):
+            with located(spec.statement.written):
+                sure, possible = draws.states(spec.formula)
+            passes[rows, i], fails[rows, i] = sure[:, spec.states].all(axis=1), ~possible[:, spec.states].all(axis=1)
+    return passes, fails
+
+
+def batches(weighted: Weighted, thetas: Floats) -> Iterator[tuple[slice, Draws]]:
+    """The rows of `thetas`, as many at a time as fit in memory."""
+    size = max(1, _BATCH_EDGES // weighted.model.graph.edges)
+    with progress("checking posterior draws", "draws", len(thetas)) as advance:
+        for first in range(0, len(thetas), size):
+            rows = slice(first, first + size)
+            yield rows, Draws(weighted, thetas[rows])
+            advance(len(thetas[rows]))
+
+
+class Draws:
+    """Checks disjoint copies of the model in one pass: one copy for each distinct set of optimal actions."""
+
+    def __init__(self, weighted: Weighted, thetas: Floats) -> None:
+        self._weighted, self._weights = weighted, weighted.model.weights.floats_at(thetas)
+        self.optimal = self._optimal(weighted.model.graph, self._weights)
+        """(draws, choices)"""
+        number: dict[bytes, int] = {}
+        self._kind = np.array([number.setdefault(row.tobytes(), len(number)) for row in self.optimal])
+        self._distinct = np.unique(self._kind, return_index=True)[1]
+        self._checkers: dict[bytes, Checker] = {}
+
+    def states(self, formula: Formula) -> Bounds:
+        """(draws, states): where the formula holds."""
+        rows, spread = self._distinct, self._kind
+        if has_condition(formula):  # conditions rank the actions anew
+            rows = spread = np.arange(len(self.optimal))
+        # Each exact comparison of probabilities has a work budget, which the copies must not share.
+        groups = rows[:, None] if any(part.op is Op.LIKELY for part in subformulas(formula)) else [rows]
+        found = [self._checker(group).states(formula) for group in groups]
+        sure, possible = (np.concatenate(side).reshape(len(rows), -1)[spread] for side in zip(*found, strict=True))
+        return Bounds.of(sure, possible)
+
+    def _checker(self, rows: Ints) -> Checker:
+        if (key := rows.tobytes()) not in self._checkers:
+            model, weights = self._weighted.model, self._weights[rows].ravel()
+            chances = model.probability
+            self._checkers[key] = Checker(
+                model.graph.repeated(len(rows)),
+                None if chances is None else chances.take(np.tile(np.arange(len(chances)), len(rows))),
+                Bounds.of(self.optimal[rows].ravel()),
+                lambda graph, edges: Bounds.of(self._optimal(graph, weights[None, edges])[0]),
+                self._weighted.precision,
+            )
+        self._checkers[key].forget_searches()
+        return self._checkers[key]
+
+    def _optimal(self, graph: ChoiceGraph, weights: Floats) -> Mask:
+        model, criterion = self._weighted.model, self._weighted.criterion
+        chances = model.probability if criterion == "expected" else None
+        tolerance = float(self._weighted.precision.tolerance)
+        return optimal_in_draws(graph, weights, chances, model.discount, criterion, tolerance)

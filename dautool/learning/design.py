@@ -1,0 +1,111 @@
+"""The discounted value of each compared item, as a linear function of the unknowns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from dautool.arrays import Floats, Ints
+from dautool.diagnostics import Log, unknown_name
+from dautool.graph.groups import owners, starts
+from dautool.learning.contrasts import ROUNDING
+from dautool.model.automaton import Model
+from dautool.model.trace import Trace
+from dautool.survey.answers import Item
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Item i is worth `matrix[i] @ θ + constant[i]`: v = Aθ + c."""
+
+    matrix: csr_array
+    """(items, unknowns)"""
+    constant: Floats
+    """(items,)"""
+
+
+def design_of(
+    model: Model,
+    traces: Sequence[Trace | None],
+    items: Sequence[Item] = (),
+    known: Mapping[str, Fraction] | None = None,
+) -> Design:
+    """The design of a discounted model. Where `traces[i]` is `None`, row i comes from the features of `items[i]`.
+
+    A feature is named after an unknown, or after one of the `known` weights.
+    """
+    assert model.discount is not None
+    weights = model.weights
+    visits = discounted_visits([trace or Trace(0) for trace in traces], model.discount, model.graph.edges)
+    constant = visits @ weights.constant.floats
+    constant[np.abs(constant) <= ROUNDING * (visits @ np.abs(weights.constant.floats))] = 0
+    matrix = visits @ weights.coefficients
+    matrix = matrix.multiply(abs(matrix) > ROUNDING * (visits @ abs(weights.coefficients)))
+    if any(trace is None for trace in traces):
+        featured = feature_design(items, [unknown.name for unknown in weights.unknowns], known or {})
+        matrix, constant = matrix + featured.matrix, constant + featured.constant
+    return Design(csr_array(matrix), constant)
+
+
+def trace_values(model: Model, traces: Sequence[Trace], thetas: Floats) -> Floats:
+    """(draws, traces): what each trace accumulates under each row of `thetas`, discounted or by `min`."""
+    if model.discount is not None:
+        design = design_of(model, traces)
+        return np.asarray((design.matrix @ thetas.T).T + design.constant)
+    edge, start = _steps(traces)
+    weights = model.weights.constant.floats[edge, None] + model.weights.coefficients[edge] @ thetas.T
+    values, stepping = np.full((len(traces), len(thetas)), np.inf), np.diff(start) > 0
+    values[stepping] = np.minimum.reduceat(weights, start[:-1][stepping])
+    return values.T
+
+
+def feature_design(items: Sequence[Item], names: Sequence[str], known: Mapping[str, Fraction]) -> Design:
+    """The design of items that give their coefficients. Like any header, a feature may differ from a name in case."""
+    columns = {name: j for j, name in enumerate([*names, *known])}
+    log, column_of = Log(), {}
+    first_use = {name: item.span for item in reversed(items) for name, _ in item.features or ()}
+    for name, span in first_use.items():
+        alike = [name] if name in columns else [other for other in columns if other.casefold() == name.casefold()]
+        if len(alike) == 1:
+            column_of[name] = columns[alike[0]]
+        else:
+            advice = "declare a `weight` of that name, or remove its two columns"
+            log.extend(unknown_name("unknown-feature", "weight", name, columns, span, advice).diagnostics)
+    log.raise_errors()
+    features = [item.features or () for item in items]
+    table = csr_array(
+        (
+            np.array([float(value) for row in features for _, value in row], dtype=float),
+            np.array([column_of[name] for row in features for name, _ in row], dtype=np.intp),
+            starts(np.array([len(row) for row in features], dtype=np.intp)),
+        ),
+        shape=(len(items), len(columns)),
+    )
+    values = np.array([float(value) for value in known.values()], dtype=float)
+    return Design(table[:, : len(names)], table[:, len(names) :] @ values)
+
+
+def discounted_visits(traces: Sequence[Trace], discount: Fraction, edges: int) -> csr_array:
+    """(traces, edges): step k adds γ^k to its edge, and a step of a loop of n steps adds γ^k / (1 − γ^n)."""
+    log_discount = math.log1p(discount - 1) if 2 * discount > 1 else math.log(discount)
+    prefix = np.array([len(trace.prefix) for trace in traces], dtype=np.intp)
+    loop = np.array([len(trace.loop) for trace in traces], dtype=np.intp)
+    edge, start = _steps(traces)
+    row = owners(start)
+    step = np.arange(start[-1]) - start[row]
+    share = np.exp(step * log_discount)
+    looping = step >= prefix[row]
+    share[looping] /= -np.expm1(loop[row[looping]] * log_discount)
+    return csr_array((share, (row, edge)), shape=(len(traces), edges))
+
+
+def _steps(traces: Sequence[Trace]) -> tuple[Ints, Ints]:
+    """The edges of one trace after another, with each loop once, and where each trace starts among them."""
+    start = starts(np.array([len(trace.prefix) + len(trace.loop) for trace in traces], dtype=np.intp))
+    return np.fromiter(chain.from_iterable(trace.prefix + trace.loop for trace in traces), np.intp, start[-1]), start

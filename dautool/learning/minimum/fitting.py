@@ -1,0 +1,112 @@
+"""The second step under `min`, with what the user needs to hear about it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from dautool.arrays import Floats
+from dautool.diagnostics import Log, counted, error, listed
+from dautool.learning.minimum.problem import MinProblem
+from dautool.learning.minimum.search import descended, wandered
+from dautool.learning.minimum.solving import Solution, exact_scores, solve_minimum
+from dautool.learning.wandering import FAR, NEAR, largest_weight, pooled
+from dautool.model.trace import Trace
+from dautool.model.weights import Weights
+from dautool.survey.answers import Item
+
+
+@dataclass(frozen=True, eq=False)
+class MinFit:
+    problem: MinProblem
+    estimate: tuple[Fraction, ...]
+    remarks: tuple[str, ...]
+
+    @property
+    def refit_cost(self) -> int:
+        """Roughly the microseconds that one row of `refitted` takes."""
+        problem = self.problem
+        return 300 * len(self.estimate) + (10 * len(problem.form) if problem.free else 10_000 + 50 * len(problem.form))
+
+    def refitted(self, scores: Floats, random: np.random.Generator) -> Floats:
+        """Weights for each row of scores, by local search. One that decides no trace's value is drawn at random."""
+        problem, start = self.problem, np.array(self.estimate, dtype=float)
+        scores = scores[:, problem.items]
+        weights = problem.weights
+        largest = max(float(np.ptp(scores)), largest_weight(weights, start)) or 1.0
+        rates = abs(weights.coefficients).max(axis=0).toarray().ravel()
+        reach = np.where(pooled(weights, problem.used), NEAR, FAR) * largest / np.where(rates > 0, rates, 1)
+        return np.array([wandered(problem, descended(problem, row, start, 2), reach, random) for row in scores])
+
+
+def fit_minimum(
+    weights: Weights,
+    traces: Sequence[Trace | None],
+    items: Sequence[Item],
+    scores: Floats,
+    log: Log | None,
+    seed: int,
+    seconds: float,
+) -> MinFit:
+    """Weights whose least on each trace is its score, or else as near to that as can be found."""
+    if None in traces:
+        advice = "a least weight is not a sum of coefficients; compare traces instead"
+        span = items[list(traces).index(None)].span
+        raise error("features-need-discount", "feature columns need `accumulate discounted`", span, advice)
+    problem = MinProblem.of(weights, [trace for trace in traces if trace is not None])
+    if not problem.uses:
+        advice = "compare traces that take the transitions whose weights are to be learned"
+        raise error("no-comparisons", "no compared trace has a weight", items[0].span, advice)
+    kept = scores[problem.items]
+    solution = solve_minimum(problem, exact_scores(kept), seed, seconds)
+    theta = np.array(solution.theta, dtype=float)
+    estimate = problem.region.exact(theta, np.full(len(theta), np.abs(kept).max() or 1.0))
+    if log is not None:
+        _report_gaps(problem, items, kept, log)
+        _report_conflict(solution, [items[i] for i in problem.items], kept, log)
+    return MinFit(problem, estimate, (_summary(solution),))
+
+
+def _summary(solution: Solution) -> str:
+    if not solution.error:
+        return "the weights meet every score exactly"
+    proof = "which is proven least" if solution.proven else "the least found but not proven least"
+    return f"the weights miss the scores by {float(solution.error):.6g} in total, {proof}"
+
+
+def _report_conflict(solution: Solution, items: Sequence[Item], scores: Floats, log: Log) -> None:
+    if not solution.error:
+        return
+    if not solution.conflict:
+        log.warning("scores-conflict", "found no weights that meet every score", items[0].span, _summary(solution))
+        return
+    conflict = sorted(solution.conflict, key=lambda trace: scores[trace])
+    shown = ", ".join(f"`{items[trace].name}` ({scores[trace]:.4g})" for trace in conflict[:40])
+    shown += f" and {len(conflict) - 40:,} more" if len(conflict) > 40 else ""
+    message = f"no allowed weights meet the score{'s' * (len(conflict) > 1)} of {shown}"
+    if len(conflict) > 1:
+        message += ", though any fewer can be met" if solution.minimal else "; a smaller set may conflict too"
+    log.warning("scores-conflict", message, items[conflict[0]].span, _summary(solution))
+
+
+def _report_gaps(problem: MinProblem, items: Sequence[Item], scores: Floats, log: Log) -> None:
+    unknowns = problem.weights.unknowns
+    if weightless := [items[i] for i in np.setdiff1d(np.arange(len(items)), problem.items)]:
+        message = f"left out {counted(len(weightless), 'trace')} with no weight, and so worth +∞: "
+        log.warning("weightless-trace", message + listed([item.name for item in weightless]), weightless[0].span)
+    if unused := [unknowns[j] for j in np.flatnonzero(~problem.used).tolist()]:
+        message = f"no compared trace uses {listed([unknown.name for unknown in unused])}"
+        log.warning("uncompared-weight", message, unused[0].span, "compare a trace that does; until then it is a guess")
+    low, high = scores.min(), scores.max()
+    bounded = [unknowns[j] for j in np.flatnonzero(problem.used).tolist()]
+    bounded = [u for u in bounded if (u.low is not None and u.low > low) or (u.high is not None and u.high < high)]
+    constant = problem.weights.constant.floats
+    known = np.isfinite(constant) & ((constant != 0) | (np.diff(problem.weights.coefficients.indptr) == 0))
+    if bounded or known.any():
+        what = f"the bounds of {listed([unknown.name for unknown in bounded])}" if bounded else "the known weights"
+        message = f"under `min` the scores, from {low:.4g} to {high:.4g}, are taken to be in the same unit as {what}"
+        advice = "check that this is meant; `borda`, `d-comp` and `s-comp` score from 0 to 1"
+        log.warning("scores-set-unit", message, (bounded[0] if bounded else items[0]).span, advice)

@@ -1,0 +1,134 @@
+"""The two-step methods: a score for each trace, and then weights from the scores."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from functools import cache
+
+import numpy as np
+
+from dautool.arrays import Floats, Mask
+from dautool.diagnostics import Log, counted, error, listed
+from dautool.learning.constraints import region_of
+from dautool.learning.design import design_of
+from dautool.learning.fit import Fit
+from dautool.learning.least_squares import LeastSquares
+from dautool.learning.problem import MOST_CELLS, MOST_UNKNOWNS
+from dautool.learning.scoring.methods import Scores, score
+from dautool.learning.wandering import moved, widest_moves
+from dautool.model.automaton import Model
+from dautool.model.trace import Trace
+from dautool.model.weights import Weights
+from dautool.source import Span
+from dautool.survey.answers import Answers
+
+SOLVER_SECONDS = 45.0
+
+_FEWEST_DRAWS, _MOST_DRAWS = 40, 1000
+_DRAW_WORK = 1_000_000
+"""Roughly the microseconds to spend on draws."""
+_Sampler = Callable[[Floats, np.random.Generator], Floats]
+
+
+def fit_two_step(
+    model: Model,
+    traces: Sequence[Trace | None],
+    answers: Answers,
+    log: Log | None,
+    method: str,
+    seed: int = 0,
+    *,
+    known: Mapping[str, Fraction] | None = None,
+    truth: Floats | None = None,
+    seconds: float = SOLVER_SECONDS,
+) -> Fit:
+    """Weights by a scoring method. Without a `log`, the work of warnings and standard errors is saved.
+
+    `truth` is each item's true value, which the method `ideal` needs. `seconds` is z3's deadline under `min`.
+    """
+    scores = None if method == "ideal" and truth is not None else score(method, answers, log, seed)
+    values = truth if scores is None else scores.value
+    assert values is not None
+    clustered = scores is not None and len(np.unique(answers.respondent[answers.respondent >= 0])) > 1
+    if model.discount is None:
+        from dautool.learning.minimum.fitting import fit_minimum
+
+        solved = fit_minimum(model.weights, traces, answers.items, values, log, seed, seconds)
+        draws = None if scores is None else _draws(scores, solved.refitted, solved.refit_cost, seed)
+        return Fit(method, solved.estimate, draws=draws, clustered=clustered, remarks=solved.remarks)
+    problem = least_squares_of(model, traces, answers, known)
+    theta = problem.solve(values)
+    size = float(np.abs(theta).max(initial=0)) or 1.0
+
+    def refitted(drawn: Floats, random: np.random.Generator) -> Floats:
+        moves = widest_moves(model.weights, theta, problem.unseen, problem.used)
+        return moved(np.array([problem.solve(row) for row in drawn]), moves, problem.region, random)
+
+    cost = 100 + problem.matrix.size // 300 + (1000 + len(theta) ** 3 // 500) * bool(problem.region.inequalities)
+    draws = None if scores is None else _draws(scores, refitted, cost, seed)
+    estimate = problem.region.exact(theta, _natural_sizes(problem, theta, size))
+    if log is None:
+        return Fit(method, estimate, draws=draws, clustered=clustered)
+    _report_gaps(problem, values, model.weights, log)
+    std_error = None if draws is None else draws(_MOST_DRAWS).std(axis=0)
+    return Fit(method, estimate, std_error, draws, clustered=clustered)
+
+
+def least_squares_of(
+    model: Model, traces: Sequence[Trace | None], answers: Answers, known: Mapping[str, Fraction] | None
+) -> LeastSquares:
+    """The second step for a discounted model."""
+    unknowns = model.weights.unknowns
+    if len(unknowns) > MOST_UNKNOWNS or len(unknowns) * len(traces) > MOST_CELLS:
+        message = f"{counted(len(unknowns), 'unknown')} and {counted(len(traces), 'compared item')} are too many"
+        advice = f"the limits are {MOST_UNKNOWNS:,} unknowns and {MOST_CELLS:,} for the product"
+        raise error("too-many-unknowns", message, unknowns[-1].span, advice)
+    design = design_of(model, traces, answers.items, known)
+    return LeastSquares.of(design, region_of(unknowns, model.weights.assumptions))
+
+
+def _natural_sizes(problem: LeastSquares, theta: Floats, largest: float) -> Floats:
+    """For each unknown, the amount that would rival all the values: far below it, an estimate is rounding."""
+    lengths = np.linalg.norm(problem.matrix @ problem.basis.T, axis=0)
+    total = float(np.max(lengths * np.abs(theta), initial=0))
+    sizes = np.full(len(theta), largest)
+    np.divide(total, lengths, out=sizes, where=lengths * total > 0)
+    return sizes
+
+
+def _draws(scores: Scores, refitted: _Sampler, refit_cost: int, seed: int) -> Callable[[int], Floats]:
+    """The method's weights for other surveys that could have come out. Where each is costly, a few are repeated."""
+
+    @cache
+    def pool() -> Floats:
+        random = np.random.default_rng([seed, 1])
+        size = min(max(_DRAW_WORK // (scores.draw_cost + refit_cost), _FEWEST_DRAWS), _MOST_DRAWS)
+        return refitted(scores.draws(size, random), random)
+
+    return lambda count: pool()[np.arange(count) % len(pool())]
+
+
+def _report_gaps(problem: LeastSquares, values: Floats, weights: Weights, log: Log) -> None:
+    def named(chosen: Mask) -> tuple[str, Span | None]:
+        found = [weights.unknowns[j] for j in np.flatnonzero(chosen).tolist()]
+        return listed([unknown.name for unknown in found]), next((unknown.span for unknown in found), None)
+
+    adrift = np.linalg.norm(problem.unseen, axis=1) > 1e-6
+    if (unused := adrift & ~problem.used).any():
+        names, span = named(unused)
+        advice = "compare two traces that differ in it; until then it is as near 0 as it may be"
+        log.warning("uncompared-weight", f"no compared traces differ in {names}", span, advice)
+    if (confounded := adrift & problem.used).any():
+        names, span = named(confounded)
+        advice = "the solution of least norm splits them; `dautool ask` finds pairs that matter"
+        log.warning("confounded-weights", f"the scores tell only combinations of {names}, not each one", span, advice)
+    if not problem.scaled and weights.constant.floats.any() and problem.used.any():
+        names, span = named(problem.used)
+        message = f"no compared traces differ in known weights, so those are read as scores, the unit of {names}"
+        advice = "if they have a unit of their own, compare traces that differ in them"
+        log.warning("unscaled-known-weights", message, span, advice)
+    if problem.scale(values) is None:
+        message = "the scores cannot tell what the known weights are worth, so one point of score is taken as one unit"
+        advice = "compare traces that differ only in known weights, and check that people prefer the greater"
+        log.warning("unknown-noise-scale", message, named(problem.used)[1], advice)

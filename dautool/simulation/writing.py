@@ -1,0 +1,58 @@
+"""A simulated study as the files that a real one would have."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from dautool.diagnostics import error
+from dautool.files import StrPath, read_bytes, write_text
+from dautool.model.numbers import number_text
+from dautool.simulation.study import Study
+from dautool.survey.sheet import csv_text
+
+_MARK = "# A random automaton from `dautool simulate`"
+
+
+def write_study(folder: StrPath, study: Study) -> tuple[str, ...]:
+    """An earlier simulation is replaced, but no other files of the same names."""
+    texts = {os.path.join(folder, name): text for name, text in _files(study).items()}
+    present = [path for path in texts if os.path.isfile(path)]
+    if present and not read_bytes(present[0]).startswith(_MARK.encode()):
+        raise error("would-overwrite", f"`{present[0]}` exists, and is not from a simulation", None, "use a new folder")
+    for path, text in texts.items():
+        write_text(path, text)
+    return tuple(texts)
+
+
+def _files(study: Study) -> dict[str, str]:
+    """Each file's name and text. `model.dau` learns its weights from the two tables, and `truth.dau` has them."""
+    model, answers = study.model, study.answers
+    names = [item.name for item in answers.items]
+    walks = [
+        " ".join(model.state_names[state] for state in (trace.start, *model.graph.target[list(trace.prefix)]))
+        for trace in study.traces
+    ]
+    rows = zip(answers.left.tolist(), answers.right.tolist(), answers.count.tolist(), strict=True)
+    survey = ['traces "traces.csv"', 'comparisons "comparisons.csv"']
+    return {
+        "model.dau": _model_text(study, "weights to learn from simulated answers", ["?"] * len(study.truth), survey),
+        "truth.dau": _model_text(study, "the true weights", [f"{weight:.6f}" for weight in study.truth], []),
+        "traces.csv": csv_text([("name", "steps"), *zip(names, walks, strict=True)]),
+        "comparisons.csv": csv_text(
+            [("winner", "loser", "count"), *((names[a], names[b], int(n)) for a, b, n in rows)]
+        ),
+    }
+
+
+def _model_text(study: Study, holding: str, weights: Sequence[str], statements: Sequence[str]) -> str:
+    lines = [
+        f"{_MARK} (seed {study.seed}), with {holding}.",
+        f"accumulate discounted {number_text(study.setting.discount)}",
+        "optimal best_case",
+        f"initial {study.model.state_names[0]}",
+        *statements,
+        "",
+        *("{} -[{}]-> {} : {}".format(*study.model.transition(edge), weight) for edge, weight in enumerate(weights)),
+    ]
+    return "".join(f"{line}\n" for line in lines)
