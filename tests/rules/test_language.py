@@ -124,6 +124,11 @@ def test_several_conditions_are_joined():
     assert (model.initial.tolist(), model.final.tolist()) == ([0, 2], [False, True, True])
 
 
+def test_stopping_is_false_where_no_final_state_is_reached():
+    result = dautool.check("m.dau", text=X + STAY + "final when x == 3", formulas="EF does(stop)")
+    assert result.specs[0].verdict is False
+
+
 def test_two_agents():
     rules = "partner person\nwhen true -[go, help]-> x := 1\nwhen true -[go, block]-> x := 0\n"
     problem, _ = built(X + rules)

@@ -7,7 +7,7 @@ at once, which gives its transitions. States are numbered in the order of their 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
 
@@ -30,6 +30,7 @@ from dautool.build.scope import Scope
 from dautool.build.space import Space, Table, has_two_agents
 from dautool.diagnostics import InputError, counted, error
 from dautool.graph.groups import marked, starts
+from dautool.model.automaton import STOP
 from dautool.model.numbers import Numbers
 from dautool.syntax import statements as st
 
@@ -67,6 +68,8 @@ def rule_space(document: st.Document, scope: Scope, discount: Fraction | None, m
             message = f"the model has more than {room:,} transitions"
             raise error("too-many-states", message, rule.written.span, "`--max-states` raises this limit too")
     table = _table(program, parts, forms, valuations, has_two_agents(document))
+    if document.all(st.FinalWhen) and table.partner is None and STOP not in table.action_names:
+        table = replace(table, action_names=[*table.action_names, STOP])  # even if no final state is reached
 
     def route_to(goals: Mask) -> tuple[int, str]:
         usable = np.concatenate([np.zeros(0, bool), *(part.leads for part in parts)])
