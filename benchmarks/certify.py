@@ -19,6 +19,7 @@ query next: O[robot cstit: X safe]
 query may: P[robot cstit: does(a0)]
 query keeps: O[robot sstit: G<=3 safe]
 """
+SECONDS = 60
 REGIONS = ("narrow", "wide", "signed", "answers")
 """Each unknown within 10% of a true value; in [0, 10]; in [-10, 10]; or bounded only by 2,000 answers."""
 
@@ -46,22 +47,23 @@ def random_model(states, unknowns, criterion, region, seed=0):
 
 
 def measure(work, path, **options):
-    """The deadline is wall time, so it is set wide enough for a busy machine to give a minute of CPU."""
+    """The deadline is wall time, so it is set wide, and a limit on CPU time ends the search instead."""
 
     def cpu():
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
         return time.process_time() + children.ru_utime + children.ru_stime
 
     start = cpu()
-    result = certify(path, timeout=180, **options)
+    result = certify(path, timeout=20 * SECONDS, **options)
     seconds = cpu() - start
     kinds = ("always", "never", "depends", "unknown")
     counts = {kind: sum(len(getattr(spec, kind)) for spec in result.specs) for kind in kinds}
     found = ", ".join(f"{count} {kind}" for kind, count in counts.items())
-    row(work, f"{seconds:.1f} s: {found}", "0 unknown in 60 s", seconds < 60 and not counts["unknown"])
+    row(work, f"{seconds:.1f} s: {found}", f"0 unknown in {SECONDS} s", seconds < SECONDS and not counts["unknown"])
 
 
 if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))  # for each process
     for path in (word for word in sys.argv[1:] if word.endswith(".dau")):
         measure("kidney", path)
     for (states, unknowns), criterion, region in product(((25, 10), (500, 6)), ("dominance", "best_case"), REGIONS):

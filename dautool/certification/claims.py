@@ -61,7 +61,9 @@ class Values(Protocol):
         """The claims that are true at the point. This only steers the search."""
 
     def proven(self, cell: Cell, claim: Claim, first: Ints, second: Ints) -> Mask:
-        """Of claims that hold at the centre, some that are sure to hold throughout the cell."""
+        """Of claims that hold at the centre, some that hold throughout the cell, or are as good for deciding what is
+        optimal there.
+        """
 
     def hints(self) -> list[Floats]:
         """Points, as rows (t, x), at which a claim has been seen to fail since the last call."""

@@ -7,10 +7,11 @@ two such bounds is concave, so it is at least 0 throughout the cell if it is at 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -28,6 +29,9 @@ from dautool.values.precision import ROUNDING, BudgetSpent
 from dautool.values.problem import HIGH, LOW, Aim
 
 _BLOCK = 2_000_000
+_STUBBORN = 3
+"""After this many splits for one choice, it is worth a game of its own."""
+_MOST_GAMES = 32
 
 
 class Discounted:
@@ -47,6 +51,8 @@ class Discounted:
         self._games: dict[Aim, Game] = {}
         self._cell: Cell | None = None
         self._bounds: dict[Game, dict[int, Bound]] = {}
+        self._splits: Counter[int] = Counter()
+        self._insisting = lru_cache(_MOST_GAMES)(Game.insisting)
 
     def game(self, aim: Aim) -> Game:
         if aim != LOW and self.graph.edges == self.graph.choices:
@@ -102,7 +108,21 @@ class Discounted:
         if (claim.first, claim.second) == (HIGH, LOW) and not proven.all():
             rest, least = ~proven, float(claim.margin(self.tolerance))
             proven[rest] = self._mixtures.proven(cell, first[rest], second[rest], least, claim.strict)
+        if claim.first == claim.second and not self.tolerance:
+            stubborn = [choice for choice, count in self._splits.items() if count >= _STUBBORN]
+            for i in np.flatnonzero(~proven & np.isin(second, stubborn)).tolist():
+                low, error = lower.at_corners(first[[i]])
+                proven[i] = ((low - error)[:, 0] > self._insisted(upper, int(second[i])))[~blank].all()
         return proven
+
+    def _insisted(self, upper: Bound, choice: int) -> Floats:
+        """(corners,): a convex bound from above on the choice's value, if its state takes it at every visit.
+
+        Where a choice is the best, insisting on it changes no value, so this can stand in for its value in deciding
+        what is optimal. Elsewhere it is lower, and much lower if the choice soon leads back, as waiting does.
+        """
+        value, error = self._insisting(upper.game, choice).estimates(upper.tangent.cell.corners)
+        return value[:, int(self.graph.choice_state[choice])] + error
 
     def hints(self) -> list[Floats]:
         found = list(self._mixtures.hints)
@@ -121,6 +141,7 @@ class Discounted:
         (margin, slack), pair = self._margin(claim, cell.floats[:, :1]), np.array([[first], [second]])
         (low, low_error), (high, high_error) = lower.at_corners(pair[0]), upper.at_corners(pair[1])
         gap, error = (low - high - margin)[:, 0], (low_error + high_error + slack)[:, 0]
+        self._splits[second] += 1
         free, relation = (lower.tangent.free, upper.tangent.free), claim.relation
 
         def piece(games: tuple[Game, Game], point: Point) -> Form:

@@ -68,6 +68,12 @@ class Game:
             game = replace(game, graph=single, kind=self.kind[edge])
         return game
 
+    def insisting(self, choice: int) -> Game:
+        """The game in which the choice's state takes no other."""
+        allowed = self.allowed & (self.graph.choice_state != self.graph.choice_state[choice])
+        allowed[choice] = True
+        return replace(self, allowed=allowed)
+
     def at(self, point: Point) -> Solved:
         if point not in self._solved:
             self.estimates([point])

@@ -152,7 +152,10 @@ def _certificate_text(result: CertifyResult, index: int, style: Style, summary: 
 
 
 def _witness_text(witness: Witness) -> str:
-    settings = [f"--set {shlex.quote(f'{name}={number_text(value)}')}" for name, value in witness.weights.items()]
+    settings = [
+        ("--set=" if name.startswith("-") else "--set ") + shlex.quote(f"{name}={number_text(value)}")
+        for name, value in witness.weights.items()
+    ]
     shown = " ".join(settings) if len(settings) <= _MOST_WEIGHTS else "weights that `--json` lists"
     return f"  {'holds' if witness.holds else 'fails'} in {witness.state} with {shown}"
 
