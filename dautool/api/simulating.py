@@ -15,6 +15,7 @@ from dautool.api.ranges import at_least
 from dautool.api.stages import load, number_of
 from dautool.diagnostics import Diagnostic, Log, error, listed
 from dautool.files import StrPath, refuse_to_replace, write_text
+from dautool.learning.ask.folder import FORM, QUESTIONNAIRE, TRACES
 from dautool.simulation.answering import answers_csv, chances, is_simulated, read_questions
 from dautool.simulation.population import Noise, all_pairs, noise_kind_named, random_pairs
 from dautool.simulation.study import MOST_PAIRS, Setting, Study, refuse_above
@@ -91,7 +92,8 @@ def simulate_answers(
         problem = load(path, log, options)
         model = problem.model
         if os.path.isfile(output) and not is_simulated(output):
-            refuse_to_replace(output, problem.inputs)
+            asked = () if questions is None else (os.path.join(questions, n) for n in (TRACES, QUESTIONNAIRE, FORM))
+            refuse_to_replace(output, [*problem.inputs, *asked])
         if unknowns := model.weights.unknowns:
             message = f"simulated people need the true value of {listed([unknown.name for unknown in unknowns])}"
             raise error("no-true-weights", message, unknowns[0].span, "give each one with `--set NAME=VALUE`")

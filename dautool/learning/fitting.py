@@ -70,7 +70,7 @@ def fit_features(answers: Answers, log: Log, seed: int = 0) -> Fit:
     from dautool.model.weights import Weights
 
     names = list(dict.fromkeys(name for item in answers.items for name, _ in item.features or ()))
-    unknowns = tuple(Unknown(name) for name in names)
+    unknowns = tuple(Unknown(name, span=answers.items[0].span) for name in names)
     weights = replace(Weights.known(Numbers.of([])), unknowns=unknowns)
     fit = fit_direct(feature_design(answers.items, names, {}), weights, answers, log, seed)
     return _described(fit, unknowns, answers)

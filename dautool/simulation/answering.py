@@ -13,6 +13,7 @@ from dautool.build.problem import Problem
 from dautool.build.survey import gather_survey
 from dautool.diagnostics import Log, error, unknown_name
 from dautool.files import StrPath, read_bytes, read_source
+from dautool.learning.ask.folder import QUESTIONNAIRE, TRACES
 from dautool.learning.contrasts import difference
 from dautool.learning.design import trace_values
 from dautool.model.automaton import Model
@@ -26,11 +27,11 @@ from dautool.syntax.expressions import Name
 
 def read_questions(folder: str, problem: Problem, log: Log) -> tuple[dict[str, Trace], Ints, Ints]:
     """The traces in a folder that `dautool ask` wrote, and the two that each of its questions compares."""
-    source = read_source(os.path.join(folder, "questionnaire.csv"))
+    source = read_source(os.path.join(folder, QUESTIONNAIRE))
     header = next((header for header in possible_headers(source) if {"left", "right"} <= set(header.keys)), None)
     if header is None:
         raise error("unknown-layout", f"`{source.name}` has no columns `left` and `right`", source.line(1))
-    path = os.path.join(folder, "traces.csv")
+    path = os.path.join(folder, TRACES)
     span = Source("<--questions>", path).line(1)
     document = replace(problem.document, statements=(st.Traces(span, Name(path, span)),))
     traces = problem.survey.traces | gather_survey(document, problem.model, problem.space, problem.scope).traces

@@ -140,3 +140,13 @@ def test_bad_input_writes_nothing(cli, words, code):
     Path("m.dau").write_text(TWO_WAYS.format("min"))
     assert [found for found, _ in cli("simulate", *words.split(), "-o", "out", "--json").errors] == [code]
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("name", ["traces.csv", "questionnaire.csv"])
+def test_simulated_answers_do_not_replace_their_questions(cli, name):
+    Path("round").mkdir()
+    Path("round/traces.csv").write_text("name,steps\nshort,s s\nlong,s s s\n")
+    Path("round/questionnaire.csv").write_text("left,right,choice\nshort,long,left\n")
+    Path("loop.dau").write_text("accumulate discounted 0.9\ninitial s\ns -[a]-> s : 1\n")
+    ran = cli("simulate", "loop.dau", "--questions", "round", "-o", f"round/{name}", "--json")
+    assert ran.errors == [("unwritable-file", None)]
