@@ -36,8 +36,9 @@ def _edits(problem: Problem, estimate: Sequence[Fraction], output: StrPath) -> I
     scope = problem.scope
     values = {name: expr.span.text for name, expr in scope.overrides.items()}
     values |= {u.name: number_text(value) for u, value in zip(problem.model.weights.unknowns, estimate, strict=True)}
-    for name, span in scope.marks.items():
-        yield span, values[name] if _is_whole_weight(span) else f"({values[name]})"
+    for mark, span in scope.marks.items():
+        yield span, values[mark] if _is_whole_weight(span) else f"({values[mark]})"
+    own = {s.name.text for s in problem.document.statements if isinstance(s, st.Weight | st.Constant)}
     for statement in problem.document.statements:
         match statement:
             case st.Weight(name=name) | st.Constant(name=name) if name.text in values:
@@ -50,7 +51,8 @@ def _edits(problem: Problem, estimate: Sequence[Fraction], output: StrPath) -> I
             case st.Import() | st.Observations():
                 yield statement.path.span, quoted(seen_from(output, beside(statement.path)))
                 for binding in statement.constants if isinstance(statement, st.Import) else ():
-                    yield binding.value.span, values.get(binding.name.text, binding.value.span.text)
+                    if binding.name.text in values and binding.name.text not in own:  # or else `with` passes it on
+                        yield binding.value.span, values[binding.name.text]
 
 
 def _is_whole_weight(mark: Span) -> bool:

@@ -199,3 +199,11 @@ def test_a_spec_can_name_constants_and_an_action_that_never_happens(check):
         check(text, formulas="far & root > 1")
     far, root = (d for d in caught.value.diagnostics if d.code == "unknown-name")
     assert ("`formula`" in far.help, root.span.text) == (True, "root")
+
+
+def test_a_filled_in_copy_keeps_a_constant_that_is_passed_on(tmp_path):
+    (tmp_path / "m.prism").write_text(ROBOT, encoding="utf-8")
+    text = 'accumulate min\nconst N = 1\nimport "m.prism" with N=N + 1, slip=0, careful=true : 0'
+    dautool.learn(tmp_path / "m.dau", text=text, set={"N": 2, "slip": 0.5}, output=tmp_path / "out.dau")
+    written = (tmp_path / "out.dau").read_text(encoding="utf-8")
+    assert "const N = 2" in written and "with N=N + 1, slip=0.5," in written
