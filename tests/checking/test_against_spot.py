@@ -1,4 +1,7 @@
-"""Path formulas too large for the literal evaluator, against Spot. A long run: `python -m tests.checking.test_against_spot 40`."""
+"""Path formulas too large for the literal evaluator, against Spot.
+
+For a long run: `python -m tests.checking.test_against_spot 40`.
+"""
 
 import shutil
 import subprocess

@@ -1,7 +1,7 @@
 """Runs the examples of the README and the docs, each page in a folder of its own that holds a copy of examples/.
 
-A `dau` block must load, a `dau fragment` must parse, and a block with `file=NAME` is saved, or applied if it is a `diff`.
-A `python` block is run.
+A `dau` block must load, a `dau fragment` must parse, and a block with `file=NAME` is saved, or applied if it is a
+`diff`. A `python` block is run.
 In a `console` block each `$ dautool` line is run, and must print the lines under it, in order; `...` skips some.
 """
 
