@@ -154,7 +154,7 @@ def _no_header(source: Source, headers: Sequence[Header], layouts: Sequence[Sequ
     layout = max(layouts, key=lambda columns: len(set(columns) & set(header.keys)))
     missing = [column for column in layout if column not in header.keys]
     cells = [cell for cell in header.cells if cell]
-    if len(missing) == len(layout):
+    if len(missing) in (0, len(layout)):  # `with` can take a complete layout's columns away
         message = f"cannot tell the layout of `{source.name}` from the columns {listed([cell[:40] for cell in cells])}"
     else:
         message = f"`{source.name}` has no column {listed(missing)}"

@@ -322,3 +322,9 @@ def test_a_form_with_numbered_choices_is_no_matrix(read):
 def test_a_misspelt_exclusion_is_pointed_out(read):
     said = read("winner,loser,arm\na,b,pilot\nb,a,main\n", where=[("arm", "!=", "pliot")])[1]
     assert [d.help for d in said if d.severity == "warning"] == ["did you mean `pilot`?"]
+
+
+def test_settings_that_undo_a_layout_are_an_error(read):
+    assert (
+        errors(read("left;right;choice\n\tB\tpref\na\tb\t0\n", right="B", choice="pref")[1])[0][0] == "unknown-layout"
+    )
