@@ -50,7 +50,7 @@ def compare(game: Game, first: ArrayLike, second: ArrayLike, *, seed: int = 0) -
     # A large β can hide different gaps behind responses that are equal as floats.
     differ = gaps_apart > 1e-9 if game.softmax and game.beta > 0 else apart.max() > 0
     one_policy = (game.agent_can.sum(axis=-1) == 1).all()
-    proven = one_policy or (game.partner_can.sum(axis=-1) == 1).all() or _in_family(game, one, other)
+    proven = game.beta == 0 or one_policy or (game.partner_can.sum(axis=-1) == 1).all() or _in_family(game, one, other)
     return Comparison(False if differ else True if proven else None, policies[apart.argmax()], float(apart.max()))
 
 

@@ -247,6 +247,7 @@ def test_every_view_renders(cli, leaving):
 def test_under_a_policy_the_values_are_those_of_the_induced_process(cli, leaving):
     path = leaving(
         "policy even at s0 {a0: 1/2, a1: 1/2}\nrequire zero: O[human cstit: does(b0)]\nquery q: O[helper cstit: F s1]"
+        "\nquery r: E F does(a0)"
     )
     ran = cli("check", path, "--under", "even", "--optimal", "expected", "--json")
     leaves = (1 / 4 + 3 / 5) / 2
@@ -254,7 +255,7 @@ def test_under_a_policy_the_values_are_those_of_the_induced_process(cli, leaving
     assert (ran.code, [spec["name"] for spec in ran.result["specs"]], codes(ran)) == (
         0,
         ["zero"],
-        ["agent-spec-skipped"],
+        ["agent-spec-skipped"] * 2,
     )
     ran = cli("check", path, "--under", "even", "--belief", "swapped", "--optimal", "expected", "--json")
     assert (ran.code, ran.result["actual"]["specs"][0]["verdict"]) == (1, True)
@@ -303,6 +304,51 @@ def test_a_partner_line_gives_a_lone_agent_its_softmax_parameter(cli, leaving):
     response = cli("belief", "predict", path, "--json").result["predictions"][0]["response"]["bank"]
     assert response["jump"] / response["bridge"] == pytest.approx(np.exp(8 - 2))
     assert cli("check", path, "--json").result["specs"][0]["verdict"] is True
+
+
+RULES = """\
+partner human softmax 1
+accumulate discounted 0.9
+var x : 0..3 = 0
+when x == 0 -[go, fast]-> x := 1 : 5 @ 1
+when x == 0 -[go, slow]-> x := 1 : 1 @ 0.5
+when x == 0 -[go, slow]-> x := 2 : 0 @ 0.5
+final when x > 0
+candidate stuck: "x=0" -[go, slow]-> "x=0"
+"""
+
+
+@pytest.mark.parametrize("update", ["x := 3", "x := x - 1", "x := 1 / x"])
+def test_an_impossible_rule_that_leads_to_no_state_is_no_loop(cli, leaving, update):
+    ran = cli("belief", "predict", leaving(f"when x == 0 -[go, slow]-> {update} : 9 @ 0", text=RULES), "--json")
+    assert ran.errors == [("unlisted-outcome", 8)]
+    assert ("warning", 9) in [(d["severity"], d["line"]) for d in ran.json["diagnostics"]]
+
+
+@pytest.mark.parametrize("update", ["skip", "x := max(x - 1, 0)"])
+def test_an_impossible_rule_that_stays_gives_the_reward_of_a_believed_loop(cli, leaving, update):
+    more = f"when x == 0 -[go, slow]-> {update} : 1 @ 0\nwhen x == 0 -[go, slow]-> x := 3 : -100 @ 0"
+    response = cli("belief", "predict", leaving(more, text=RULES), "--json").result["predictions"][0]["response"]["x=0"]
+    assert response["slow"] / response["fast"] == pytest.approx(np.exp(1 / (1 - 0.9) - 5))
+
+
+@pytest.mark.parametrize("name", ["model.dau", "log.csv"])
+@pytest.mark.parametrize(("command", "option"), [("fit", "-o"), ("admissible", "--smtlib")])
+def test_an_output_replaces_no_input(cli, leaving, tmp_path, name, command, option):
+    (tmp_path / "log.csv").write_text("policy,state,action\nfirst,s0,b0\n")
+    path, before = leaving('observations "log.csv"'), (tmp_path / name).read_text()
+    assert cli("belief", command, path, option, tmp_path / name).code == 2
+    assert (tmp_path / name).read_text() == before
+
+
+def test_a_fit_points_at_the_assumption_that_it_breaks(cli, leaving):
+    path = leaving("assume value(s0) <= 9\nassume value(s0) >= 5\nobserved first at s0 {b0: 1}")
+    found = cli("belief", "fit", path, "--method", "random", "--steps", 2, "--json").json["diagnostics"]
+    assert [d["line"] for d in found if d["code"] == "unmet-prior"] == [NEXT + 1]
+
+
+def test_all_beliefs_are_equivalent_for_a_partner_who_plays_at_random(cli, leaving):
+    assert cli("belief", "equivalent", leaving(), "--belief", "swapped", "--belief", "true", "--beta", 0).code == 0
 
 
 def test_plain_check_reports_a_bad_belief_statement(cli, leaving):

@@ -25,11 +25,12 @@ from dautool.build.beliefs.induced import induced_space
 from dautool.build.formulas import Lowering, needs_probabilities
 from dautool.build.header import criterion_named, header_of
 from dautool.build.problem import Problem
-from dautool.build.specs import specs_of
+from dautool.build.specs import Spec, specs_of
 from dautool.checking.verdicts import Verdict
 from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Diagnostic, Log, error, listed
 from dautool.files import StrPath
+from dautool.logic.formula import Atom, Level, subformulas
 from dautool.progress import progress
 
 
@@ -106,7 +107,7 @@ class _Under:
         self.header = replace(header, agent=header.partner or header.agent, partner=None)
         self.specs = list(problem.partner_specs)
         for spec in problem.specs:
-            if session.written.stage.two_agents and problem.scope.agents_in(spec.statement.formula):
+            if session.written.stage.two_agents and _about_the_agent(spec, problem):
                 message = f"`{spec.name}` is about the agent, so it is not checked under a policy"
                 session.log.note("agent-spec-skipped", message, spec.statement.name.span)
             else:
@@ -179,6 +180,13 @@ class _Under:
         return replace(
             verdict, value=value, holds=holds, unsettled=unsettled, evidence=verdict.evidence if shown else None
         )
+
+
+def _about_the_agent(spec: Spec, problem: Problem) -> bool:
+    """Whether a spec that does not name the partner names the agent, or an action that only the agent has."""
+    atoms = (part.data for part in subformulas(spec.formula) if isinstance(part.data, Atom))
+    actions = {atom.name for atom in atoms if atom.level is Level.CHOICE}
+    return bool(problem.scope.agents_in(spec.statement.formula) or actions - set(problem.space.table.partner_names))
 
 
 def _disagree(one: Verdict, other: Verdict) -> Mask:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, Unpack, get_args
 
 import numpy as np
@@ -21,7 +20,7 @@ from dautool.belief.response import held_out_error, log_likelihoods, solve
 from dautool.belief.sizes import refuse_large_family, refuse_many_directions
 from dautool.belief.world import World
 from dautool.diagnostics import error
-from dautool.files import StrPath, write_text
+from dautool.files import StrPath, refuse_to_replace, write_text
 from dautool.syntax.words import spelled
 
 Likelihood = Literal["softmax", "optimal"]
@@ -123,8 +122,8 @@ def belief_fit(
 ) -> BeliefResult[Estimate]:
     """Estimate the partner's belief, within the priors. `output` gets it as the lines of a `candidate estimate`."""
     with opened(path, options) as session:
-        if output is not None and Path(output).resolve() == Path(path).resolve():
-            raise error("would-overwrite", f"`{output}` is the model itself", None, "write to another file")
+        if output is not None:
+            refuse_to_replace(output, session.problem.inputs)
         found = session.fit(one_of(method, METHODS, "method"), None if steps is None else int(positive(steps, "steps")))
         if output is not None:
             write_text(output, _candidate_text(session.world, found.belief))

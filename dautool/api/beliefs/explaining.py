@@ -36,7 +36,7 @@ from dautool.belief.rewards import (
 from dautool.build.beliefs.candidates import TRUE
 from dautool.deadline import Unfinished, call_within
 from dautool.diagnostics import error, listed
-from dautool.files import StrPath, write_text
+from dautool.files import StrPath, refuse_to_replace, write_text
 from dautool.source import Span
 
 
@@ -159,6 +159,7 @@ def belief_admissible(
         }
         separate = independent(observations, prior)
         if smtlib is not None:
+            refuse_to_replace(smtlib, session.problem.inputs)
             legend = _legend(session, names)
             script = smtlib_text(game, observations, prior=prior, values=fixed, tolerance=tolerance, comments=legend)
             write_text(smtlib, script)
@@ -221,5 +222,6 @@ def _blame(session: Session, policies: Sequence[str], conflict: Conflict) -> tup
     blamed = tuple(dict.fromkeys(spans))
     others = ", ".join(f"{span.source.name}:{span.line}" for span in blamed[1:7]) + ", ..." * (len(blamed) > 7)
     message = "no belief agrees with this" + (f" together with {others}" if others else "")
-    session.log.warning("nothing-admissible", message, blamed[0], "β or the rewards may be wrong too")
+    advice = "β or the rewards may be wrong too; rounded probabilities need a wider `--gap-tolerance`"
+    session.log.warning("nothing-admissible", message, blamed[0], advice)
     return blamed

@@ -18,6 +18,8 @@ from dautool.arrays import Floats
 from dautool.belief.equivalence import free_directions
 from dautool.belief.fitting import Fit, Method, fit
 from dautool.belief.game import Observations
+from dautool.belief.gaps import TOLERANCE
+from dautool.belief.response import solve
 from dautool.belief.sizes import BELIEF_ENTRIES, refuse_past
 from dautool.belief.world import World, world_of
 from dautool.build.beliefs.candidates import FITTED, TRUE
@@ -169,11 +171,14 @@ class Session:
             advice = advice if method == "newton" else "`--method newton` fits far more closely"
             log.warning("unexplained-observation", message, world.place(names[n], s), advice)
         if not found.meets_prior:
-            message = "the best belief found does not meet the assumptions on values"
-            log.warning("unmet-prior", message, self.written.constraints[0].span)
+            message = "the best belief found does not meet this assumption"
+            values = solve(world.game, found.belief, observations.policies).value
+            first = int(world.prior.allows_values(values, TOLERANCE).all(axis=0).argmin())
+            log.warning("unmet-prior", message, self.written.constraints[first].span)
         if not found.converged and method == "newton":
+            advice = "raise `--steps` of `dautool belief fit`"
             log.warning(
-                "belief-not-converged", "the fit was still improving when its steps ran out", None, "raise `--steps`"
+                "belief-not-converged", "the fit was still improving when its steps ran out", self.whole_file, advice
             )
         return found
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from fractions import Fraction
 from itertools import product
 from typing import TypeVar
@@ -33,7 +33,8 @@ class Stage:
     A final state with no transition has the action `stop` for both, and no row.
     """
 
-    def __init__(self, space: Space, scope: Scope) -> None:
+    def __init__(self, space: Space, scope: Scope, left_out: Container[int]) -> None:
+        """`left_out` are rows of the table that are no outcomes."""
         self.space, self.scope, table = space, scope, space.table
         self.two_agents = table.partner is not None
         self.states = list(table.state_names)
@@ -51,7 +52,8 @@ class Stage:
             zip(table.source.tolist(), table.target.tolist(), pairs, strict=True)
         ):
             row = s, agent[s].setdefault(first, len(agent[s])), partner[s].setdefault(second, len(partner[s]))
-            self.outcomes[row].setdefault(t, []).append(line)
+            if line not in left_out:
+                self.outcomes[row].setdefault(t, []).append(line)
         self.outcomes = dict(self.outcomes)
         self.agent_actions = [list(names) or [STOP] for names in agent]
         self.partner_actions = [list(names) or [STOP] for names in partner]

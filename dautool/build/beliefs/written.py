@@ -16,11 +16,13 @@ from dautool.build.beliefs.candidates import (
     candidates_of,
     value_constraints_of,
 )
+from dautool.build.beliefs.nowhere import leading_nowhere
 from dautool.build.beliefs.stage import Row, Stage
 from dautool.build.scope import Scope
 from dautool.build.space import Space
 from dautool.diagnostics import error
 from dautool.source import Span
+from dautool.syntax import expressions as ex
 from dautool.syntax import statements as st
 
 _KINDS = st.Candidate | st.Believed | st.Policy | st.Observed | st.Observations
@@ -46,7 +48,13 @@ def mentions_beliefs(document: st.Document) -> bool:
 
 def read_beliefs(document: st.Document, space: Space, scope: Scope) -> Written:
     """Faults are logged, so the result is to be trusted only if there was none."""
-    stage, log = Stage(space, scope), scope.log
+    nowhere = list(leading_nowhere(document, space))
+    stage, log = Stage(space, scope, {line for _, lines in nowhere for line in lines}), scope.log
+    for rule, _ in nowhere:
+        # A probability that is 0 only in some states guards a boundary, and is not meant to list an outcome.
+        if isinstance(rule.probability, ex.Number):
+            message = "this outcome leads to a valuation that is never reached, so no belief can include it"
+            log.warning("unlisted-outcome", message, rule.span, "make it a state, for example with `initial when`")
     stage.report_missing_pairs()
     partner, beta = next(iter(document.all(st.Partner)), None), None
     if partner is not None and partner.softmax is not None:
