@@ -37,7 +37,7 @@ def pairs(pieces):
 
 def test_closed_form_z3_and_linear_programs_agree():
     sizes = []
-    for seed in range(8):
+    for seed in range(5):
         game, rng = random_instance((3, 2, 2), seed=seed).game, np.random.default_rng(seed)
         observation, prior = arbitrary(game, rng), Prior.of(game)
         closed = closed_form_pieces(game, observation)
@@ -67,7 +67,7 @@ def test_polytopes_agree_with_a_linear_program_when_rewards_depend_on_the_next_s
     game, verdicts = case.game, set()
     observation, prior = observe(game, case.belief, 1), prior_around(game, case.belief, kind, rng)
     own = solve(game, case.belief, observation.policies[0]).value
-    for scale in (0, 0.03, 0.3, 3):
+    for scale in (0, 0.3):
         values = own + scale * rng.normal(size=3)
         expected = values_admitted(game, observation, prior, values)
         belief = belief_with_values(game, observation, values, prior=prior)

@@ -5,7 +5,8 @@ import pytest
 import z3
 
 import dautool
-from dautool.belief import held_out_error, observe, random_instance
+from dautool.api.beliefs import explaining
+from dautool.belief import admissible, held_out_error, observe, random_instance
 from dautool.belief.sweeps import SWEEPS
 
 LEAVING = """\
@@ -228,7 +229,8 @@ def test_the_conflict_names_its_lines(cli, leaving, tmp_path):
     assert solver.check() == z3.unsat
 
 
-def test_every_view_renders(cli, leaving):
+def test_every_view_renders(cli, leaving, monkeypatch):
+    monkeypatch.setattr(explaining, "admissible", lambda *a, **k: admissible(*a, **k | {"timeout": None}))  # no child
     path = leaving("observed first at s0 {b0: 0.2, b1: 0.8}\nassume value(s0) < value(s1)")
     expected = {
         "choose": "likeliest: swapped",
@@ -241,7 +243,7 @@ def test_every_view_renders(cli, leaving):
     }
     for command, words in expected.items():
         assert words in cli("belief", command, path).out
-        assert command == "admissible" or cli("belief", command, path, "--json").json["status"] == "ok"
+        assert cli("belief", command, path, "--json").json["status"] == "ok"
 
 
 def test_under_a_policy_the_values_are_those_of_the_induced_process(cli, leaving):
@@ -285,7 +287,9 @@ def test_a_verdict_that_differs_between_equivalent_beliefs_is_marked(cli, leavin
 
 
 def test_low_counts_do_not_settle_which_action_is_thought_best(cli, leaving):
-    path = leaving("observed first at s0 {b0: 4, b1: 5}\nrequire one: O[human cstit: does(b1)]")
+    known = ["s1 -[rest, rest]-> s1 = 1", "s0 -[a1, b0]-> s0 = 1", "s0 -[a1, b1]-> s0 = 1", "s0 -[a0, b1]-> s0 = 0.5"]
+    more = "observed first at s0 {b0: 4, b1: 5}\nrequire one: O[human cstit: does(b1)]"
+    path = leaving("".join(f"believed {entry}\n" for entry in known) + more)
     assert cli("check", path, "--under", "first", "--belief", "fitted", "--optimal", "expected").code == 3
 
 
@@ -345,6 +349,12 @@ def test_a_fit_points_at_the_assumption_that_it_breaks(cli, leaving):
     path = leaving("assume value(s0) <= 9\nassume value(s0) >= 5\nobserved first at s0 {b0: 1}")
     found = cli("belief", "fit", path, "--method", "random", "--steps", 2, "--json").json["diagnostics"]
     assert [d["line"] for d in found if d["code"] == "unmet-prior"] == [NEXT + 1]
+
+
+def test_a_default_tolerance_that_swallows_the_rewards_is_pointed_out(cli, leaving):
+    path = leaving("observed at bank {bridge: 1}", text=ALONE.replace("0 @", "0e-8 @").replace(": 2", ": 2e-8"))
+    assert "coarse-tolerance" in codes(cli("belief", "admissible", path, "--belief", "bold", "--json"))
+    assert cli("belief", "admissible", path, "--belief", "bold", "--gap-tolerance", "1e-12").code == 1
 
 
 def test_all_beliefs_are_equivalent_for_a_partner_who_plays_at_random(cli, leaving):

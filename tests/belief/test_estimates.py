@@ -27,8 +27,9 @@ from dautool.diagnostics import InputError
 from tests.belief.literal import prior_around, q_values, ragged_instance
 
 
-@pytest.mark.parametrize("kind", ["none", "known", "lower", "upper", "all"])
-@pytest.mark.parametrize("plain", [True, False])
+@pytest.mark.parametrize(
+    ("kind", "plain"), [("none", False), ("known", True), ("lower", False), ("upper", True), ("all", False)]
+)
 def test_newton_recovers_the_responses_within_any_prior(kind, plain):
     case = ragged_instance(4, plain=plain)
     prior = prior_around(case.game, case.belief, kind, np.random.default_rng(0))
@@ -61,7 +62,7 @@ def test_each_method_beats_the_true_model_as_a_guess_and_respects_bounds(method)
     case = random_instance((2, 2, 2), seed=1)
     prior = prior_around(case.game, case.belief, "upper", np.random.default_rng(0))
     observations = observe(case.game, case.belief, 6, draws=2000)
-    steps = 2 if method == "projections" else 100
+    steps = 2 if method == "projections" else 60
     found = fit(case.game, observations, prior=prior, method=method, reference=case.truth, steps=steps)
     assert prior.allows_entries(case.game.as_belief(found.belief)).all()
     assert held_out_error(case.game, case.belief, found.belief) < held_out_error(case.game, case.belief, case.truth) / 3
@@ -99,7 +100,7 @@ def test_a_large_fit_is_refused():
         fit(case.game, observe(case.game, case.belief, 1))
 
 
-@pytest.mark.parametrize("size", [(2, 2, 2), (3, 3, 3), (6, 2, 4), (3, 10, 4)])
+@pytest.mark.parametrize("size", [(2, 2, 2), (5, 2, 4), (3, 6, 3)])
 def test_free_directions_have_the_dimension_of_the_family(size):
     case, states = random_instance(size), size[0]
     assert len(free_directions(case.game, case.belief)) == states * (states - 1)

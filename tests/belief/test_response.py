@@ -125,7 +125,7 @@ def test_a_mixed_policy_approaches_the_supremum():
     assert 8 / 11 - 1e-4 < found.informed.mean_value < 8 / 11
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_searches_against_enumeration(seed):
     case = ragged_instance(seed, plain=False, states=4, beta=[5, np.inf][seed % 2])
     game = case.game

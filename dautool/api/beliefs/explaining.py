@@ -150,6 +150,9 @@ def belief_admissible(
         names, observations = session.observations("the test of admissibility", several(policies))
         if game.softmax:
             session.require_softmax("the test of admissibility")
+        if tolerance == TOLERANCE and 0 < np.ptp(game.reward[prior.high > 0]) < 1000 * tolerance:
+            message = f"the rewards differ so little that a tolerance of {tolerance:g} may admit a wrong belief"
+            session.log.warning("coarse-tolerance", message, session.whole_file, "give a smaller `--gap-tolerance`")
         if belief is not None and values:
             raise error("bad-option", "`belief` and `values` cannot go together")
         fixed = _values(session, values, names) if values else None
@@ -188,7 +191,8 @@ def belief_admissible(
         blamed = () if answer.conflict is None else _blame(session, names, answer.conflict)
         if verdict is None:
             advice = "raise `--timeout`, test fewer policies with `--policy`, or see how close `belief fit` comes"
-            session.log.warning("admissibility-undecided", f"z3 did not decide this in {seconds:g} s", None, advice)
+            message = f"z3 did not decide this in {seconds:g} s"
+            session.log.warning("admissibility-undecided", message, session.whole_file, advice)
         if not verdict:
             _note_noise(session, names, observations)
         return session.result(Admitted(tuple(names), answer, members, belief, reference, bool(values), blamed), verdict)
