@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
@@ -15,7 +15,7 @@ from dautool.files import StrPath, refuse_to_replace
 from dautool.model.numbers import number_text
 from dautool.source import Span
 from dautool.syntax import statements as st
-from dautool.syntax.words import quoted
+from dautool.syntax.words import quoted, spelled
 
 
 def filled_in(problem: Problem, estimate: Sequence[Fraction], output: StrPath) -> str:
@@ -49,10 +49,22 @@ def _edits(problem: Problem, estimate: Sequence[Fraction], output: StrPath) -> I
             case st.Prefer() | st.Traces() | st.Comparisons():  # so that the file can do without its survey
                 yield statement.span, "# " + statement.span.text.replace("\n", "\n# ")
             case st.Import() | st.Observations():
-                yield statement.path.span, quoted(seen_from(output, beside(statement.path)))
-                for binding in statement.constants if isinstance(statement, st.Import) else ():
-                    if binding.name.text in values and binding.name.text not in own:  # or else `with` passes it on
-                        yield binding.value.span, values[binding.name.text]
+                path = quoted(seen_from(output, beside(statement.path)))
+                if isinstance(statement, st.Import):
+                    given = {binding.name.text: binding.value.span.text for binding in statement.constants}
+                    given |= {name: values[name] for name in scope.overrides if name not in {*own, *scope.marks}}
+                    yield _import_text(statement, path, given)
+                else:
+                    yield statement.path.span, path
+
+
+def _import_text(statement: st.Import, path: str, constants: Mapping[str, str]) -> tuple[Span, str]:
+    """The edit of all that stands between `import` and the weight."""
+    text, start = statement.span.source.text, statement.path.span.start
+    last = statement.constants[-1].value.span if statement.constants else statement.path.span
+    end = text.index(":", last.end) if statement.weight else statement.span.end
+    bindings = ", ".join(f"{spelled(name)}={value}" for name, value in constants.items())
+    return Span(statement.span.source, start, end), f"{path} with {bindings} " if bindings else f"{path} "
 
 
 def _is_whole_weight(mark: Span) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Literal
 
@@ -27,11 +27,11 @@ _GLUED = re.compile(r"([AE]?[XFG]|GF|FG)(\w+)")
 
 
 class Lowering:
-    """`agent` is the only one that formulas may name, if it is given."""
+    """`agents` are the names that formulas may use for the agent. With none, they may use any."""
 
-    def __init__(self, model: Model, space: Space, scope: Scope, agent: str | None, criterion: Criterion) -> None:
+    def __init__(self, model: Model, space: Space, scope: Scope, agents: Sequence[str], criterion: Criterion) -> None:
         self._model, self._space, self._scope = model, space, scope
-        self._agent, self._criterion = agent, criterion
+        self._agents, self._criterion = agents, criterion
         self._atoms: dict[tuple[str, str], Formula] = {}
         self._defines: dict[tuple[str, bool], Formula | InputError] = {}
         self._contents: dict[str, tuple[bool, bool]] = {}
@@ -194,9 +194,9 @@ class Lowering:
         return core.exists(right)
 
     def _stit(self, expr: ex.Stit, blind: bool) -> Formula:
-        if self._agent not in (None, expr.agent.text):
-            advice = f"the agent of this model is `{self._agent}`"
-            raise self._scope.unknown("agent", expr.agent, [self._agent], advice)
+        if self._agents and expr.agent.text not in self._agents:
+            advice = f"the agent of this model is `{self._agents[0]}`"
+            raise self._scope.unknown("agent", expr.agent, self._agents, advice)
         body = self._lower(expr.body, blind)
         given = None if expr.given is None else self._condition(expr, expr.given, blind)
         if not expr.modality and (expr.mode == "sstit" or expr.threshold is not None):

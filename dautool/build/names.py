@@ -135,13 +135,20 @@ class Names:
         """The agents that a formula names, also through its defines."""
         return {stit.agent.text for stit in self.stits_in(expr)}
 
+    def actions_in(self, expr: ex.Expr) -> set[str]:
+        """The actions that its `does` name."""
+        calls = (node for node in self._expanded(expr) if isinstance(node, ex.Call) and node.function.text == "does")
+        return {action.text for call in calls for action in call.arguments if isinstance(action, ex.Name)}
+
     def stits_in(self, expr: ex.Expr) -> Iterator[ex.Stit]:
+        return (node for node in self._expanded(expr) if isinstance(node, ex.Stit))
+
+    def _expanded(self, expr: ex.Expr) -> Iterator[ex.Expr]:
         stack, opened = [expr], set[str]()
         while stack:
             for node, _ in self.walk(stack.pop()):
-                if isinstance(node, ex.Stit):
-                    yield node
-                elif isinstance(node, ex.Name) and isinstance(define := self.declared.get(node.text), st.Define):
+                yield node
+                if isinstance(node, ex.Name) and isinstance(define := self.declared.get(node.text), st.Define):
                     stack += [define.value] * (node.text not in opened)
                     opened.add(node.text)
 

@@ -104,10 +104,11 @@ def build(document: st.Document, log: Log, settings: Settings) -> Problem:
         log.extend(needs_probabilities(space, scope, "the criterion `expected`", header.criterion_span).diagnostics)
 
     beliefs = read_beliefs(document, space, scope) if mentions_beliefs(document) and not log.errors else None
-    if header.partner and table.partner is None:
-        header = replace(header, agent=header.partner, partner=None)
+    agents = [header.agent] if header.agent else []
+    if header.partner and table.partner is None:  # the one agent is the person, under either name
+        agents, header = [header.partner, *agents], replace(header, agent=header.partner, partner=None)
 
-    lowering = Lowering(model, space, scope, header.agent, header.criterion)
+    lowering = Lowering(model, space, scope, agents, header.criterion)
     for define in document.all(st.Define):
         with log.recovering():
             lowering.check_names(define.value)
@@ -115,7 +116,12 @@ def build(document: st.Document, log: Log, settings: Settings) -> Problem:
                 lowering.formula(define.name)
     # The partner's specs are about the model that a policy leaves them, so they wait for one.
     statements = (*document.all(st.Spec), *settings.queries)
-    deferred = tuple(s for s in statements if header.partner and header.partner in scope.agents_in(s.formula))
+    partners_only = set(table.partner_names).difference(model.actions_named)
+    deferred = tuple(
+        s
+        for s in (statements if header.partner else ())
+        if header.partner in scope.agents_in(s.formula) or partners_only & scope.actions_in(s.formula)
+    )
     specs = specs_of((s for s in statements if s not in deferred), lowering, model, space, scope)
     survey = gather_survey(document, model, space, scope)
     descriptions = _descriptions(

@@ -44,7 +44,13 @@ def gather_survey(document: st.Document, model: Model, space: Space, scope: Scop
         elif isinstance(statement, st.Traces):
             book.read(statement.path)
     parts = [_preferences(document, book, scope)] if document.all(st.Prefer) else []
+    loaded: dict[tuple[object, ...], st.Comparisons] = {}
     for comparisons in document.all(st.Comparisons) if book.complete else ():
+        tests = frozenset((t.key.text, t.relation, t.value.text) for t in (*comparisons.mapping, *comparisons.where))
+        first = loaded.setdefault((os.path.realpath(beside(comparisons.path)), tests), comparisons)
+        if first is not comparisons:
+            message = f"line {first.span.line} loads these answers already"
+            scope.log.error("duplicate-statement", message, comparisons.span, "they would count twice")
         with scope.log.recovering():
             parts.append(_read(comparisons, book, scope))
     if not parts:

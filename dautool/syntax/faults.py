@@ -52,6 +52,12 @@ _SIGNS = {
 _WORD_OPERATORS = {"and": "&", "or": "|", "implies": "->", "iff": "<->", "until": "U", "~": "!"}
 _WRAPPING = "a statement goes on past the end of a line only while a bracket is open"
 _HABITS = (
+    (r"\]->\s*(.*,\s*)?\w+\s*‸=", "an assignment is written `x := x + 1`"),
+    (r"^var\b.*:\s*\[‸", "a range has no brackets: `var x : 0..3`"),
+    (r"^define\b.*=\s*\[‸", "an array is declared with `const`"),
+    (r"[\w)]\s*‸\?.*:", "write `if c then a else b`"),
+    (r"(?<!\bin)(?<=\w)(?<![FG])\[[^\[\]:]*‸,", "each index has brackets of its own: `board[row][column]`"),
+    (r"\bat\s*‸\{", 'a state is named by its whole valuation, in quotes: `at "x=1,loaded=true"`'),
     (r"^‸([&|∧∨→↔:@+]|<?->)", _WRAPPING),
     (r"^accumulate\s*‸", "write `accumulate discounted 0.9` or `accumulate min`"),
     (r"\b[AE]?[FG]\s*(‸[<>=]|\[[^\[\]]*\d\s*‸,)", "a step bound is written `F<=5 FORMULA`"),

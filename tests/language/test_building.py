@@ -138,3 +138,37 @@ def test_a_label_for_each_state_takes_no_quadratic_memory():
         tracemalloc.stop()
     assert peak < size**2
     assert labels["l7"].nonzero()[0].tolist() == [7]
+
+
+def test_the_same_answers_cannot_count_twice(tmp_path):
+    (tmp_path / "q.csv").write_text("winner,loser,group\na c,a -[run]->,x\na c,a -[run]->,y\n")
+    text = MODEL + 'comparisons "q.csv" where group == x\ncomparisons "./q.csv" where group '
+    assert dautool.check(tmp_path / "m.dau", text=text + "!= x").status == "ok"
+    with pytest.raises(dautool.InputError, match="line 10 loads these answers already"):
+        dautool.check(tmp_path / "m.dau", text=text + "== x")
+
+
+def test_whose_spec_it_is():
+    joint = "accumulate min\nagent h\npartner p\ninitial s\ns -[push, pull]-> s\nquery q: E F does(pull)"
+    assert [d.code for d in dautool.check("m.dau", text=joint).diagnostics] == ["needs-policy"]
+    alone = MODEL + "agent h\npartner p softmax 5\nquery q: P[h cstit: true] & P[p cstit: true]"
+    assert dautool.check("m.dau", text=alone).spec("q").verdict
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [("when true -[a]-> x = 1", ":="), ("var x : [0..3]", "no brackets"), ("define b = [1, 2]", "`const`"),
+     ("const c = true ? 1 : 2", "`if c"), ("const c = board[0,1]", "[row][column]"), ("query r at {x=1}: true", "quotes")],
+)  # fmt: skip
+def test_advice_on_other_languages_habits(line, advice):
+    with pytest.raises(dautool.InputError) as raised:
+        loaded(MODEL + line)
+    assert advice in raised.value.diagnostics[0].help
+
+
+def test_a_set_constant_of_an_import_is_filled_in(tmp_path):
+    pytest.importorskip("stormpy")
+    (tmp_path / "m.prism").write_text("mdp\nconst int N;\nmodule m\nx : [0..N];\n[go] true -> (x'=N);\nendmodule\n")
+    text = 'accumulate discounted 0.5\nimport "m.prism" : 1'
+    dautool.learn(tmp_path / "m.dau", text=text, set={"N": 3}, output=tmp_path / "out.dau")
+    assert (tmp_path / "out.dau").read_text().endswith('import "m.prism" with N=3 : 1')

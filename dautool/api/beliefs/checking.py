@@ -122,7 +122,7 @@ class _Under:
         space = replace(space, table=table)
         if header.criterion == "expected" and model.probability is None:
             raise needs_probabilities(space, scope, "the criterion `expected`", header.criterion_span)
-        lowering = Lowering(model, space, scope, header.agent, header.criterion)
+        lowering = Lowering(model, space, scope, [header.agent] if header.agent else [], header.criterion)
         specs = specs_of(self.specs, lowering, model, space, scope)
         scope.log.raise_errors()
         induced = replace(
