@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from typing import Unpack
@@ -75,6 +76,7 @@ def _search(
     """Runs in a process of its own, which loads the file again: formulas and lazy numbers cannot be sent to it."""
     from dautool.certification.search import search
 
+    sys.set_int_max_str_digits(0)  # numbers pass to and from z3 as text
     problem = load(path, Log(), options, formulas, at)
     return search(problem, precision_of(options), strict, confidence, options.get("seed", 0))
 

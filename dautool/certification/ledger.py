@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dautool import limits
 from dautool.arrays import Mask
 from dautool.build.problem import Problem
 from dautool.certification.admissible import Admissible
@@ -44,10 +45,12 @@ class Ledger:
             self.record(Proved(spec, np.flatnonzero(states), truth))
 
     def confirm(self, point: Point) -> None:
-        """Check the open specs at a point, if it is admissible."""
+        """Check the open specs at a point, if it is admissible and `--set` would take its numbers."""
         if point.coordinates in self._tried or not self.admissible.contains(point):
             return
         self._tried.add(point.coordinates)
+        if any(max(abs(value.numerator), value.denominator) > limits.MAGNITUDE for value in point.theta):
+            return
         checker = self._weighted(point).checker
         for index, spec in enumerate(self.problem.specs):
             wanted = ~self.findings.proved[index, 1] & ~self.findings.depends(index)

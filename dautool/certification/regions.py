@@ -16,19 +16,24 @@ from dautool.graph.groups import marked
 
 MOST_UNKNOWNS = 2
 _MOST_CELLS = 1000
+_LONGEST = 10**1000
 
 Piece = tuple[Condition, ...]
 
 
 def region_of_spec(judge: Judge, admissible: Admissible, spec: Spec, root: Cell) -> tuple[Piece, ...] | None:
-    """Admissible weights lie in a piece just if the spec holds in all its states. `None` if there are too many."""
+    """Admissible weights lie in a piece just if the spec holds in all its states.
+
+    `None` if there are too many pieces, or their numbers are too long to print.
+    """
     states = marked(spec.states, judge.model.graph.states)
     holding: list[Cell] = []
     failing: list[Cell] = []
     pending: list[tuple[Cell, Facts]] = [(root, {})]
     for _ in range(_MOST_CELLS):
         if not pending:
-            return _merged(root, holding, failing)
+            pieces = _merged(root, holding, failing)
+            return pieces if all(abs(x) < _LONGEST for piece in pieces for c in piece for x in c.normal) else None
         cell, facts = pending.pop()
         view = View(judge, spec.formula, states, cell, facts)
         if view.truth.sure[states].all() or not view.truth.possible[states].all():

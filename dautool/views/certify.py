@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import shlex
+from fractions import Fraction
 from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
+from dautool import limits
 from dautool.api.certificates import Certificate, CertifyResult, Witness
+from dautool.certification.wording import readable, region_text
 from dautool.diagnostics import counted
 from dautool.model.numbers import number_text
 from dautool.views.check_json import ModelJson
@@ -140,7 +143,9 @@ def _certificate_text(result: CertifyResult, index: int, style: Style, summary: 
     lines = [f"{spec.kind} {spec.name}: {spec.formula}", f"  {style.paint(_PHRASES[word], tone)} in {where}"]
     if spec.region is not None:
         nowhere = "no admissible weights make it hold in all the states that it names"
-        lines.append(f"  {nowhere if spec.region == 'false' else f'holds exactly when {spec.region}'}")
+        shown = region_text(findings.regions[index], result.unknowns, readable)
+        when = "exactly when" if shown == spec.region else "when about"
+        lines.append(f"  {nowhere if shown == 'false' else f'holds {when} {shown}'}")
     if word == "depends":
         first = 2 * int(np.count_nonzero(masks[word][: states[0]]))
         lines += map(_witness_text, spec.witnesses[first : first + 2])
@@ -153,11 +158,16 @@ def _certificate_text(result: CertifyResult, index: int, style: Style, summary: 
 
 def _witness_text(witness: Witness) -> str:
     settings = [
-        ("--set=" if name.startswith("-") else "--set ") + shlex.quote(f"{name}={number_text(value)}")
+        ("--set=" if name.startswith("-") else "--set ") + shlex.quote(f"{name}={_settable(value)}")
         for name, value in witness.weights.items()
     ]
     shown = " ".join(settings) if len(settings) <= _MOST_WEIGHTS else "weights that `--json` lists"
     return f"  {'holds' if witness.holds else 'fails'} in {witness.state} with {shown}"
+
+
+def _settable(value: Fraction) -> str:
+    """A decimal can be longer than `--set` allows where the quotient is not."""
+    return text if len(text := number_text(value)) <= limits.DIGITS else str(value)
 
 
 _TONES: dict[bool, Tone] = {True: "green", False: "red"}

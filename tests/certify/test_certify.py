@@ -1,5 +1,6 @@
 """`dautool certify` as its users meet it."""
 
+import shlex
 import time
 from fractions import Fraction
 from pathlib import Path
@@ -12,6 +13,8 @@ from dautool.api import certifying
 from dautool.api.certificates import CertifyResult
 from dautool.certification.findings import Proved
 from dautool.certification.smtlib import smtlib_script
+from dautool.views.certify import certify_text
+from dautool.views.style import Style
 from tests.certify.random_models import certified
 
 KIDNEY = Path(__file__).parents[3] / "shared" / "data" / "kidney" / "kidney.dau"
@@ -76,6 +79,27 @@ def test_a_spec_that_holds_only_on_a_line(accumulation):
     assert spec.region == "a == 3*b + 1/7"
     weights = spec.witnesses[0].weights
     assert weights["a"] == 3 * weights["b"] + Fraction(1, 7)
+
+
+def test_printed_witnesses_can_be_pasted_and_long_regions_are_rounded(cli, tmp_path):
+    text = CROSSING.replace("harm", '"-harm"').replace(": -10", ": -10.000000000000001")
+    (path := tmp_path / "m.dau").write_text(text)
+    lines = certify_text(result_of(text), Style())
+    assert '  holds when about "-harm" < -12.5000' in lines
+    pasted = [shlex.split(line.partition(" with ")[2]) for line in lines if "--set" in line]
+    assert [cli("check", path, *words).code for words in pasted] == [0, 1]
+
+
+@pytest.mark.parametrize(("steps", "kind"), [(1, "depends"), (2, "unknown")])
+def test_a_witness_is_never_too_long_to_set(steps, kind):
+    """It holds only where `a` is the discount to the power of `steps`, which has 99 digits for each step."""
+    lines = [f"accumulate discounted 0.{'9' * 99}", "weight a in [0, 1]", "initial c0", "final end"]
+    lines += [f"c{i} -[y]-> c{i + 1}" for i in range(steps)] + [f"c{steps} -[y]-> end : 1", "c0 -[x]-> end : a"]
+    text = "\n".join([*lines, "query q: P[r cstit: does(x)] & P[r cstit: does(y)]"])
+    spec = result_of(text).spec("q")
+    assert "c0" in getattr(spec, kind)
+    for witness in spec.witnesses:
+        assert dautool.check("m.dau", text=text, set=witness.weights).spec("q").verdict == witness.holds
 
 
 def test_a_region_in_two_pieces():

@@ -9,7 +9,7 @@ import pytest
 from scipy.optimize import minimize, minimize_scalar
 from scipy.stats import chi2
 
-from dautool.certification import roots, search
+from dautool.certification import discounted, roots, search
 from dautool.certification.cells import Cell
 from dautool.certification.geometry import Condition, Point
 from dautool.model.automaton import CRITERIA
@@ -23,6 +23,7 @@ def unsampled(monkeypatch):
     """So that proofs are tried of what is false, and witnesses must come from the search."""
     monkeypatch.setattr(search, "sample", lambda *_: [])
     monkeypatch.setattr(search, "on_faces", lambda *_: [])
+    monkeypatch.setattr(discounted, "_STUBBORN", 1)
 
 
 def decided(findings):
