@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csc_array, csgraph, csr_array
 
 from dautool.arrays import Floats, Ints, Mask
@@ -92,7 +93,7 @@ class Digraph:
         return csr_array((np.ones(len(targets)), targets, start), shape=(self.size + 1, self.size + 1))
 
 
-def _bucketed(keys: Ints, values: Ints, size: int) -> tuple[Ints, Ints]:
+def _bucketed(keys: Ints, values: Ints, size: int) -> tuple[Ints, NDArray[np.int32]]:
     """Offsets by key, and the values in that order. Transposing a sparse matrix is scipy's counting sort."""
     columns = np.arange(len(keys) + 1, dtype=np.int32)
     matrix = csc_array((values.astype(np.int32), keys.astype(np.int32), columns), shape=(size, len(keys))).tocsr()

@@ -235,7 +235,7 @@ def _shares(names: Sequence[str], shares: Floats, places: int = 3) -> str:
     """The largest shares, in the order of their names."""
     shown = np.flatnonzero(shares >= 0.5 * 10.0**-places)
     if len(shown) == 1 and shares[shown[0]] == 1:
-        return names[shown[0]]
+        return names[int(shown[0])]
     largest = np.sort(shown[np.argsort(-shares[shown], kind="stable")[:_MOST_SHARES]])
     return ", ".join(f"{names[i]} {round(shares[i], places):g}" for i in largest) + ", ..." * (
         len(shown) > len(largest)

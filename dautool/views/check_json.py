@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict, cast
 
 from dautool.api.analysis import Analysis
 from dautool.api.results import CheckResult, Execution, SpecResult, Step
@@ -79,7 +79,7 @@ class CheckJson(AnalysisJson):
 def check_json(result: CheckResult, summary: bool = False) -> CheckJson:
     """A `summary` leaves out whatever lists states."""
     specs = [spec_json(spec, summary, result.analysis.fit is not None) for spec in result.specs]
-    document: CheckJson = {**analysis_json(result.analysis), "specs": specs}
+    document = cast(CheckJson, {**analysis_json(result.analysis), "specs": specs})
     if not summary:
         document["states"] = states_json(result.analysis.weighted)
     return document

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NotRequired, TypedDict
+from typing import NotRequired, TypedDict, cast
 
 from dautool.api.discovering import Obligation, ObligationsResult
 from dautool.diagnostics import counted
@@ -44,7 +44,7 @@ def obligations_json(result: ObligationsResult, summary: bool = False) -> Obliga
         {"formula": worded.formula, "sentence": worded.sentence, "states": len(found.states)}
         for found, worded in zip(result.found, result.worded, strict=True)
     ]
-    document: ObligationsJson = {**analysis_json(result.analysis), "obligations": totals}
+    document = cast(ObligationsJson, {**analysis_json(result.analysis), "obligations": totals})
     if not summary:
         entry = cache(_obligation_json)
         document["states"] = [

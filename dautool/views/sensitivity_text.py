@@ -41,7 +41,9 @@ def sensitivity_text(result: SensitivityResult, style: Style) -> list[str]:
         "by group": _groups(result.groups),
         "without one respondent": [] if analysis.fit is None else _respondents(result.respondents),
         "with answers reversed": [
-            line for reversal in result.reversals for line in _reversal(reversal, analysis.fit and analysis.fit.answers)
+            line
+            for reversal in result.reversals
+            for line in _reversal(reversal, analysis.fit.answers if analysis.fit else None)
         ],
         "proven bounds for the two-step methods": [] if result.bounds is None else _bounds(result.bounds),
     }

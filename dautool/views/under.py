@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NotRequired, TypedDict
+from typing import NotRequired, TypedDict, cast
 
 from dautool.api.beliefs.checking import SpecDifference, UnderResult
 from dautool.api.results import CheckResult, SpecResult
@@ -44,7 +44,7 @@ class UnderJson(CheckJson):
 def under_json(result: UnderResult, summary: bool = False) -> UnderJson:
     actual = check_json(result.actual, summary)
     if result.believed is None:
-        return {**actual, "under": result.policy, "belief": None}
+        return cast(UnderJson, {**actual, "under": result.policy, "belief": None})
     return {
         **check_json(result.believed, summary),
         "under": result.policy,

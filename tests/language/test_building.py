@@ -158,7 +158,8 @@ def test_whose_spec_it_is():
 @pytest.mark.parametrize(
     ("line", "advice"),
     [("when true -[a]-> x = 1", ":="), ("var x : [0..3]", "no brackets"), ("define b = [1, 2]", "`const`"),
-     ("const c = true ? 1 : 2", "`if c"), ("const c = board[0,1]", "[row][column]"), ("query r at {x=1}: true", "quotes")],
+     ("const c = true ? 1 : 2", "`if c"), ("const c = board[0,1]", "[row][column]"),
+     ("query r at {x=1}: true", "quotes")],
 )  # fmt: skip
 def test_advice_on_other_languages_habits(line, advice):
     with pytest.raises(dautool.InputError) as raised:
