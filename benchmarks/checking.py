@@ -38,12 +38,13 @@ def model(transitions: int, chain: bool, labels: int = 2, criterion: str = "best
 
 
 def start_up() -> None:
-    ours = process_seconds([*DAUTOOL, "check", "examples/crossing.dau"], 5)
-    peer = process_seconds([sys.executable, "-c", "import scipy.sparse.csgraph"], 5)
-    work = "a small `check`, against importing scipy.sparse.csgraph"
-    row(work, f"{ours:.2f} s / {peer:.2f} s = {ours / peer:.2f}×", "at most 2×", ours <= 2 * peer)
-    ours = process_seconds([*DAUTOOL, "check", "examples/care.dau"], 5)
-    row("the same with a survey to learn from", f"{ours:.2f} s = {ours / peer:.2f}×", "at most 2×", ours <= 2 * peer)
+    """The three take turns, so that a busy moment slows them alike."""
+    commands = [[sys.executable, "-c", "import scipy.sparse.csgraph"]]
+    commands += [[*DAUTOOL, "check", f"examples/{name}.dau"] for name in ("crossing", "care")]
+    peer, *times = np.median([[process_seconds(command, 1) for command in commands] for _ in range(9)], axis=0)
+    works = "a small `check`, against importing scipy.sparse.csgraph", "the same with a survey to learn from"
+    for work, ours in zip(works, times, strict=True):
+        row(work, f"{ours:.2f} s / {peer:.2f} s = {ours / peer:.2f}×", "at most 2×", ours <= 2 * peer)
 
 
 def growth() -> None:

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dautool import limits
 from dautool.build.assemble import assemble
-from dautool.build.assumptions import assumptions_of
-from dautool.build.beliefs.written import Written, mentions_beliefs, read_beliefs
+from dautool.build.assumptions import assumptions_of, is_about_values
 from dautool.build.flat import flat_space
 from dautool.build.formulas import Lowering, needs_probabilities
 from dautool.build.header import Header, header_of, only, report_missing
@@ -30,6 +30,10 @@ from dautool.syntax import statements as st
 from dautool.syntax.expressions import Expr, Name
 from dautool.syntax.plain import PlainTransitions
 
+if TYPE_CHECKING:
+    from dautool.build.beliefs.written import Written
+
+_ABOUT_BELIEFS = st.Candidate | st.Believed | st.Policy | st.Observed | st.Observations
 _MOST_UNREACHABLE = 3
 
 
@@ -103,7 +107,7 @@ def build(document: st.Document, log: Log, settings: Settings) -> Problem:
     if header.criterion == "expected" and model.probability is None:
         log.extend(needs_probabilities(space, scope, "the criterion `expected`", header.criterion_span).diagnostics)
 
-    beliefs = read_beliefs(document, space, scope) if mentions_beliefs(document) and not log.errors else None
+    beliefs = None if log.errors else _beliefs(document, space, scope)
     agents = [header.agent] if header.agent else []
     if header.partner and table.partner is None:  # the one agent is the person, under either name
         agents, header = [header.partner, *agents], replace(header, agent=header.partner, partner=None)
@@ -161,6 +165,15 @@ def _space(document: st.Document, scope: Scope, discount: Fraction | None, max_s
     if not document.all(st.Initial):
         report_missing("initial", "name the state where the agent starts: `initial STATE`", document, scope)
     return flat_space(document, scope, discount)
+
+
+def _beliefs(document: st.Document, space: Space, scope: Scope) -> Written | None:
+    stated = any(isinstance(statement, _ABOUT_BELIEFS) for statement in document.statements)
+    if not stated and not any(map(is_about_values, document.all(st.Assume))):
+        return None
+    from dautool.build.beliefs.written import read_beliefs
+
+    return read_beliefs(document, space, scope)
 
 
 def _check_overrides(scope: Scope, file: str) -> None:

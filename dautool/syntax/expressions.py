@@ -10,7 +10,7 @@ from typing import Literal
 from dautool.source import Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Name:
     """A name without its quotes. The span includes them."""
 
@@ -18,32 +18,32 @@ class Name:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Number:
     value: Fraction
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Truth:
     value: bool
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Fresh:
     """`?`"""
 
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Negative:
     operand: Expr
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Arithmetic:
     """A run of `+ -` or of `* / %`, from left to right. There is one operator fewer than operands."""
 
@@ -55,7 +55,7 @@ class Arithmetic:
 Relation = Literal["==", "!=", "<", "<=", ">", ">="]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Comparison:
     """One comparison. `a < b < c` is read as the conjunction of two."""
 
@@ -65,7 +65,7 @@ class Comparison:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Connective:
     """`!` has one operand, `->` and `<->` two, `&` and `|` two or more."""
 
@@ -74,7 +74,7 @@ class Connective:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Conditional:
     condition: Expr
     then: Expr
@@ -82,7 +82,7 @@ class Conditional:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Call:
     """`min`, `max`, `abs`, `does` or `value`; the parser accepts any name."""
 
@@ -91,20 +91,20 @@ class Call:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Index:
     array: Name
     indices: tuple[Expr, ...]
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Array:
     items: tuple[Expr, ...]
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Temporal:
     """One of `X F G A E` with one operand, or `U R W` with two."""
 
@@ -114,7 +114,7 @@ class Temporal:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Stit:
     """`[α mode: body]`, with the modality `O`, `P` or none before it."""
 

@@ -33,7 +33,7 @@ _STATE = _compiled(rf"(state[ \t]++({_NAME})(?:~\{{~((?:{_NAME}(?:~,~{_NAME})*+)
 _LABEL = re.compile(_NAME)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class PlainTransitions(Statement):
     """Consecutive transitions, as columns of spellings. A weight or probability that is left out is `None`."""
 

@@ -9,13 +9,13 @@ from dautool.source import Source, Span
 from dautool.syntax.expressions import Expr, Name, Relation
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Statement:
     span: Span
     """From its first token to its last, so without a comment after it."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Arrow:
     """`-[action]->`, or `-[action, partner]->` in a two-agent model."""
 
@@ -24,7 +24,7 @@ class Arrow:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Binding:
     """`name = value`, `name := value` or `name: value`."""
 
@@ -32,13 +32,13 @@ class Binding:
     value: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Valuation:
     bindings: tuple[Binding, ...]
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Steps:
     """A trace as it was written. `loop` is what stood in round brackets, if there were any."""
 
@@ -47,7 +47,7 @@ class Steps:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class CellTest:
     """`column == "text"` or `key = word`, in `where` or `with`. A number keeps its spelling."""
 
@@ -57,44 +57,44 @@ class CellTest:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Agent(Statement):
     name: Name
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Accumulate(Statement):
     kind: Name
     discount: Expr | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Optimal(Statement):
     criterion: Name
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Initial(Statement):
     states: tuple[Name, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Final(Statement):
     states: tuple[Name, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class State(Statement):
     name: Name
     labels: tuple[Name, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Atoms(Statement):
     labels: tuple[Name, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Transition(Statement):
     source: Name
     arrow: Arrow
@@ -103,37 +103,37 @@ class Transition(Statement):
     probability: Expr | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Weight(Statement):
     name: Name
     interval: tuple[Expr, Expr] | None
     value: Expr | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Assume(Statement):
     constraint: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Describe(Statement):
     name: Name
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Define(Statement):
     name: Name
     value: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Constant(Statement):
     name: Name
     value: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Variable(Statement):
     """With neither a range nor members, the variable is Boolean."""
 
@@ -143,7 +143,7 @@ class Variable(Statement):
     initial: Expr | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Rule(Statement):
     guard: Expr
     arrow: Arrow
@@ -152,30 +152,30 @@ class Rule(Statement):
     probability: Expr | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class InitialWhen(Statement):
     condition: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class FinalWhen(Statement):
     condition: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Import(Statement):
     path: Name
     constants: tuple[Binding, ...]
     weight: Expr | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class NamedTrace(Statement):
     name: Name
     steps: Steps
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Prefer(Statement):
     left: Name
     relation: str
@@ -184,19 +184,19 @@ class Prefer(Statement):
     count: Expr | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Traces(Statement):
     path: Name
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Comparisons(Statement):
     path: Name
     mapping: tuple[CellTest, ...]
     where: tuple[CellTest, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Spec(Statement):
     kind: Literal["require", "query"]
     name: Name
@@ -207,26 +207,26 @@ class Spec(Statement):
     """The formula with any brackets around it."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class About(Statement):
     """The file holds only specs and defines, about the model in another file."""
 
     path: Name
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Partner(Statement):
     name: Name
     softmax: Expr | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Candidate(Statement):
     name: Name
     transition: Transition
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Believed(Statement):
     source: Name
     arrow: Arrow
@@ -235,21 +235,21 @@ class Believed(Statement):
     value: Expr | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Policy(Statement):
     name: Name
     state: Name
     shares: tuple[Binding, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Observed(Statement):
     policy: Name | None
     state: Name
     shares: tuple[Binding, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Observations(Statement):
     path: Name
 

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from dautool.build.assumptions import is_about_values
 from dautool.build.beliefs.behaviour import Policy, Records, Seen, policies_of
 from dautool.build.beliefs.candidates import (
     Bounds,
@@ -25,8 +24,6 @@ from dautool.source import Span
 from dautool.syntax import expressions as ex
 from dautool.syntax import statements as st
 
-_KINDS = st.Candidate | st.Believed | st.Policy | st.Observed | st.Observations
-
 
 @dataclass(frozen=True, eq=False)
 class Written:
@@ -40,10 +37,6 @@ class Written:
     policies: Mapping[str, Policy]
     seen: Mapping[tuple[str, int], Seen]
     """By policy and state."""
-
-
-def mentions_beliefs(document: st.Document) -> bool:
-    return any(isinstance(s, _KINDS) or (isinstance(s, st.Assume) and is_about_values(s)) for s in document.statements)
 
 
 def read_beliefs(document: st.Document, space: Space, scope: Scope) -> Written:
