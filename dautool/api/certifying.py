@@ -15,7 +15,7 @@ from dautool.build.problem import Problem
 from dautool.certification.findings import Findings, News
 from dautool.deadline import Unfinished, Worker
 from dautool.diagnostics import Log, counted, error
-from dautool.files import StrPath, read_source, write_text
+from dautool.files import StrPath, read_source, refuse_to_replace, write_text
 
 CONFIDENCE = 0.95
 TIMEOUT = 60.0
@@ -53,6 +53,10 @@ def certify(
         question = os.fspath(path), options, tuple(several(formulas)), tuple(several(at))
         problem = load(question[0], log, *question[1:])
         precision_of(options)
+        for broken in (found for found in log.diagnostics if found.code == "outside-assumptions"):
+            raise error("no-admissible-weights", "no weights are admissible with the values that are set", broken.span)
+        if smtlib is not None:
+            refuse_to_replace(smtlib, problem.inputs)
         findings, stopped = Findings(len(problem.specs), problem.model.graph.states), None
         try:
             with Worker() as worker:

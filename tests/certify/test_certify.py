@@ -182,3 +182,15 @@ def test_the_kidney_example():
     result = dautool.certify(KIDNEY, timeout=600)
     assert result.status == "ok" and "dilemma" in result.spec("may_pick_drinker").never
     assert not any(spec.unknown for spec in result.specs)
+
+
+def test_a_set_value_outside_the_bounds_certifies_nothing():
+    with pytest.raises(dautool.InputError, match="no-admissible-weights"):
+        dautool.certify("m.dau", text=CROSSING, set={"harm": -200})
+
+
+def test_the_export_cannot_replace_the_model(tmp_path):
+    (model := tmp_path / "m.dau").write_text(CROSSING)
+    with pytest.raises(dautool.InputError, match="would replace an input"):
+        dautool.certify(model, smtlib=model)
+    assert model.read_text() == CROSSING
