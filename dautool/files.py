@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -71,8 +71,12 @@ def _not_text(span: Span) -> Exception:
 
 
 def refuse_to_replace(output: StrPath, inputs: Iterable[StrPath]) -> None:
-    if os.path.realpath(output) in map(os.path.realpath, inputs):
-        raise error("unwritable-file", f"writing to `{output}` would replace an input", None, "choose another name")
+    """Under any of its names: through a link, or in another case where the file system ignores that."""
+    for path in inputs:
+        with suppress(OSError, ValueError):  # what does not exist cannot be replaced
+            if os.path.samefile(path, output):
+                message = f"writing to `{output}` would replace an input"
+                raise error("unwritable-file", message, None, "choose another name")
 
 
 @contextmanager

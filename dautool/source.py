@@ -40,6 +40,11 @@ class Span(NamedTuple):
     start: int
     end: int
 
+    @classmethod
+    def whole(cls, text: str, name: str = "") -> Span:
+        """All of a text that is in no file, such as the value of an option."""
+        return cls(Source(name, text), 0, len(text))
+
     @property
     def text(self) -> str:
         return self.source.text[self.start : self.end]

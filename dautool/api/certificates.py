@@ -108,7 +108,7 @@ class CertifyResult:
             spec.name,
             spec.kind,
             spec.text,
-            spec.span.line if spec.span.source.name == self.file else None,
+            self.problem.line_of(spec.span),
             False if can_fail else True if always[spec.states].all() else None,
             always=names_of(always, names),
             never=names_of(never, names),

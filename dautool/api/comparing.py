@@ -173,7 +173,7 @@ class _Matching:
             for found, worded in zip(result.found, result.worded, strict=True):
                 states = self._shared(side, found.states)
                 states = states[states >= 0]
-                query = parse_formula(Span(Source("", worded.formula), 0, len(worded.formula)), Log())
+                query = parse_formula(Span.whole(worded.formula), Log())
                 try:
                     holds = other.weighted.checker.states(other.problem.lowering.formula(query.formula)).possible
                     yield kind, worded.formula, states[~holds[self._states[1 - side][states]]]

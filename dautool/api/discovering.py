@@ -22,7 +22,7 @@ from dautool.discovery.search import MOST_WORK, Found, discover, with_support
 from dautool.discovery.vocabulary import vocabulary_of
 from dautool.files import StrPath, refuse_to_replace, write_text
 from dautool.graph.groups import starts
-from dautool.source import Source, Span
+from dautool.source import Span
 from dautool.syntax import statements as st
 from dautool.syntax.parser import parse_formula
 from dautool.syntax.prose import sentence
@@ -132,7 +132,7 @@ def discovered(analysis: Analysis, over: Sequence[str] = (), most_work: int = MO
         found = with_support(found, weighted, fit.draws(draws_for(weighted)))
     agent = spelled(_agent(problem))
     texts = [f"O[{agent} {one.mode}: {one.body}]" for one in found]
-    parsed = (parse_formula(Span(Source("", text), 0, len(text)), Log()).formula for text in texts)
+    parsed = (parse_formula(Span.whole(text), Log()).formula for text in texts)
     worded = (Obligation(text, sentence(expr, problem.descriptions)) for text, expr in zip(texts, parsed, strict=True))
     return ObligationsResult((), analysis, tuple(found), tuple(worded))
 

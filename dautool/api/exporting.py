@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Unpack
@@ -15,17 +14,15 @@ from dautool.api.stages import load, weigh
 from dautool.arrays import Mask
 from dautool.build.flatten import Flattened, labels_and_defines
 from dautool.build.problem import Problem
-from dautool.build.survey import beside
 from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Diagnostic, Log, counted, error, listed, unknown_name
-from dautool.files import StrPath, replacing
+from dautool.files import StrPath, refuse_to_replace, replacing
 from dautool.formats.dau_writer import write_dau
 from dautool.formats.drn_writer import write_drn
 from dautool.formats.graph_writers import write_dot, write_graphml
 from dautool.formats.prism_writer import write_prism
 from dautool.formats.smv_writer import write_smv
 from dautool.formats.writing import Exported
-from dautool.syntax import statements as st
 
 WRITERS: dict[str, Callable[[Exported, Log], Iterator[str]]] = {
     "dau": write_dau,
@@ -69,7 +66,7 @@ def export(
     with log.reporting():
         problem = load(path, log, options)
         if output is not None:
-            _refuse_to_overwrite(problem, output)
+            refuse_to_replace(output, problem.inputs)
         if problem.header.partner is not None:
             message = f"the actions of `{problem.header.partner}` are written as outcomes, and its specs are left out"
             log.warning("export-differs", message)
@@ -94,14 +91,6 @@ def _format(format: str | None, output: StrPath | None) -> str:
     if suffix not in WRITERS and suffix not in _OTHER_SUFFIXES:
         raise error("bad-option", "name a format, with `--format` or by the suffix of the output", None, advice)
     return _OTHER_SUFFIXES.get(suffix, suffix)
-
-
-def _refuse_to_overwrite(problem: Problem, output: StrPath) -> None:
-    imported = (beside(statement.path) for statement in problem.document.all(st.Import))
-    for source in (problem.file, problem.document.source.name, *imported):
-        with suppress(OSError, ValueError):
-            if os.path.samefile(source, output):
-                raise error("bad-option", f"the output would replace `{source}`, which it is made from")
 
 
 def _pieces(problem: Problem, weighted: Weighted, format: str, split_outcomes: bool, log: Log) -> Iterable[str]:

@@ -196,7 +196,7 @@ def _spec_result(verdict: Verdict, analysis: Analysis) -> SpecResult:
         spec.name,
         spec.kind,
         spec.text,
-        spec.span.line if spec.span.source.name == analysis.problem.file else None,
+        analysis.problem.line_of(spec.span),
         reported,
         verdict.support,
         verdict.vacuous and reported is not None,

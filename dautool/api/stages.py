@@ -108,5 +108,4 @@ def _expression(value: Number | bool, option: str) -> Expr:
 
 
 def _whole(text: str, name: str) -> Span:
-    source = source_of(text, name)
-    return Span(source, 0, len(source.text))
+    return Span.whole(source_of(text, name).text, name)

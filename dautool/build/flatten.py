@@ -13,7 +13,7 @@ from dautool.build.specs import Spec, one_line
 from dautool.diagnostics import InputError
 from dautool.logic.formula import Formula, Level, Op, subformulas
 from dautool.model.numbers import number_text
-from dautool.source import Source, Span
+from dautool.source import Span
 from dautool.syntax import expressions as ex
 from dautool.syntax import statements as st
 from dautool.syntax.words import quoted, spelled
@@ -86,7 +86,7 @@ class Flattened:
 
     def _line(self, expr: ex.Expr) -> str:
         text = self._text(expr)
-        return one_line(Span(Source("", text), 0, len(text)))
+        return one_line(Span.whole(text))
 
     def _text(self, expr: ex.Expr) -> str:
         """Raises `InputError` for what has no truth value by itself in every state."""

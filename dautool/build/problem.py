@@ -25,7 +25,7 @@ from dautool.build.traces import state_named
 from dautool.diagnostics import Log, counted, error, unknown_name
 from dautool.graph.groups import marked
 from dautool.model.automaton import Criterion, Model
-from dautool.source import Source, Span
+from dautool.source import Span
 from dautool.syntax import statements as st
 from dautool.syntax.expressions import Expr, Name
 from dautool.syntax.plain import PlainTransitions
@@ -80,9 +80,13 @@ class Problem:
         named = (beside(s.path) for s in self.document.statements if isinstance(s, kinds))
         return list(dict.fromkeys([self.file, self.document.source.name, *named]))
 
+    def line_of(self, span: Span) -> int | None:
+        """`None` for what is not in the file, such as a formula that the caller gave."""
+        return span.line if span.source.name == self.file else None
+
     def state(self, name: str) -> int:
         """The number of a state that the caller names."""
-        return state_named(Name(name, Span(Source("<--at>", name), 0, len(name))), self.space, self.scope)
+        return state_named(Name(name, Span.whole(name, "<--at>")), self.space, self.scope)
 
     @property
     def maximised(self) -> str | None:

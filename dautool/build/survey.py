@@ -14,7 +14,7 @@ from dautool.build.traces import resolve_trace
 from dautool.diagnostics import InputError, Log, error
 from dautool.model.automaton import Model
 from dautool.model.trace import Trace
-from dautool.source import Source, Span
+from dautool.source import Span
 from dautool.survey.answers import Answers, Item
 from dautool.syntax import statements as st
 from dautool.syntax.expressions import Name
@@ -111,7 +111,7 @@ class _TraceBook:
         shift = cell.text.find(text)
         inner = Span(cell.source, cell.start + shift, cell.start + shift + len(text))
         if shift < 0:
-            inner = Span(Source(cell.source.name, text), 0, len(text))
+            inner = Span.whole(text, cell.source.name)
         try:
             return resolve_trace(parse_steps(inner, Log()), self._model, self._space, self._scope)
         except InputError as fault:

@@ -14,7 +14,7 @@ from dautool.build.specs import one_line
 from dautool.checking.checker import Checker
 from dautool.diagnostics import InputError, Log, error
 from dautool.logic.formula import Formula, Level, Op, subformulas
-from dautool.source import Source, Span
+from dautool.source import Span
 from dautool.syntax import statements as st
 from dautool.syntax.expressions import Name
 from dautool.syntax.parser import parse_formula
@@ -69,7 +69,7 @@ def _declared(problem: Problem) -> Iterator[tuple[str, Formula]]:
     for name in (*problem.model.labels, *declared):
         text = spelled(name)
         try:
-            formula = problem.lowering.formula(Name(name, Span(Source("", text), 0, len(text))))
+            formula = problem.lowering.formula(Name(name, Span.whole(text)))
         except InputError:  # it is a number
             continue
         if _is_condition(formula):
@@ -79,7 +79,7 @@ def _declared(problem: Problem) -> Iterator[tuple[str, Formula]]:
 def _asked(problem: Problem, conditions: Sequence[str]) -> dict[str, Formula]:
     found = {}
     for text in conditions:
-        query = parse_formula(span := Span(Source("<--over>", text), 0, len(text)), Log())
+        query = parse_formula(span := Span.whole(text, "<--over>"), Log())
         formula = problem.lowering.formula(query.formula)
         if not _is_condition(formula):
             raise error("wrong-type", "obligations are searched over conditions on a state, with no `O` or `P`", span)

@@ -163,10 +163,19 @@ def test_the_command(cli, tmp_path):
     path.write_text(AWKWARD, encoding="utf-8")
     assert cli("export", path, "-o", out, "--json").result["format"] == "drn"
     assert cli("export", path, "--format", "drn").out == out.read_text(encoding="utf-8")
-    for words in (["-o", path], ["-o", "m.txt"], ["--format", "dnr"], ["--format", "dot", "--split-outcomes"], []):
+    assert cli("export", path, "--json", "-o", path).errors == [("unwritable-file", None)]
+    for words in (["-o", "m.txt"], ["--format", "dnr"], ["--format", "dot", "--split-outcomes"], []):
         assert cli("export", path, "--json", *words).errors == [("bad-option", None)]
     before = out.read_bytes()
     path.write_text(AWKWARD + "oops", encoding="utf-8")
     assert cli("export", path, "-o", out).code == 2
     assert out.read_bytes() == before
     assert os.listdir(out.parent) == [out.name]
+
+
+def test_an_export_cannot_replace_the_survey(cli, examples, tmp_path):
+    for path in examples.glob("care*"):
+        (tmp_path / path.name).write_bytes(path.read_bytes())
+    ran = cli("export", tmp_path / "care.dau", "--format", "dot", "-o", tmp_path / "care-survey.csv", "--json")
+    assert ran.errors == [("unwritable-file", None)]
+    assert (tmp_path / "care-survey.csv").read_bytes() == (examples / "care-survey.csv").read_bytes()
