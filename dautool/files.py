@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -84,27 +85,58 @@ def replacing(path: StrPath) -> Iterator[Path]:
     """A scratch path to write to, which becomes `path` only if the block succeeds."""
     target = Path(path)
     try:
+        if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         if target.exists() and not target.is_file():  # a device or pipe must be written to, not replaced
             yield target
             return
-        target = target.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = target.with_name(f".{target.stem}.{os.getpid()}.tmp{target.suffix}")
-        try:
-            yield scratch
-            if target.exists():
-                scratch.chmod(target.stat().st_mode)
-            scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
+        if target.exists() and not os.access(target, os.W_OK):  # renaming would get round that
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        target = Path(os.path.realpath(target))
+        with _folder(target.parent):
+            scratch = target.with_name(f".dautool-{os.urandom(6).hex()}{target.suffix}")
+            try:
+                yield scratch
+                if target.exists():
+                    scratch.chmod(target.stat().st_mode)
+                scratch.replace(target)
+            finally:
+                scratch.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
     except OSError as fault:
         raise error("unwritable-file", f"cannot write `{path}`: {_reason(fault)}") from None
+
+
+@contextmanager
+def _folder(path: Path) -> Iterator[None]:
+    """Makes the missing folders of a path, and takes them away again if they stay empty."""
+    missing = [folder for folder in (path, *path.parents) if not folder.exists()]
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        yield
+    finally:
+        with suppress(OSError):
+            for folder in missing:
+                folder.rmdir()
+
+
+def write_files(contents: Mapping[Path, str | bytes]) -> None:
+    """Write whole files, with text in UTF-8. None is put in place until all have been written."""
+    with ExitStack() as stack:
+        for path, content in contents.items():
+            _write(stack.enter_context(replacing(path)), content)
 
 
 def write_text(path: StrPath, text: str) -> None:
     """Write a whole UTF-8 file, or leave the old one as it was."""
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+        _write(scratch, text)
+
+
+def _write(path: Path, content: str | bytes) -> None:
+    """A file's name that is not Unicode can get into a text, and is written there as an escape."""
+    path.write_bytes(content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content)
 
 
 def _reason(fault: Exception) -> str:

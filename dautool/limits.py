@@ -19,3 +19,5 @@ PRODUCT_TRANSITIONS = 60_000_000
 """Transitions in the product of the model and such an automaton."""
 STATES = 5_000_000
 """States explored from rules or an import, unless the caller sets another limit."""
+TIMEOUT = 4_000_000
+"""Seconds, or 46 days. z3 and Windows count a wait's milliseconds in 32 bits."""

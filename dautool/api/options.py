@@ -1,15 +1,19 @@
-"""The options that every function on a .dau file takes, with one meaning each."""
+"""The options that every function on a .dau file takes, with one meaning each, and the checks of any option."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
-from dautool.diagnostics import error
+from dautool import limits
+from dautool.diagnostics import error, listed, unknown_name
 
 Number = int | float | Fraction | str
 """A float means the decimal that it prints as, and a text is read as in a file, so `0.1` and `"1/3"` are exact."""
+
+Word = TypeVar("Word", bound=str)
 
 
 class Options(TypedDict, total=False):
@@ -42,7 +46,34 @@ def several(values: str | Sequence[str]) -> Sequence[str]:
     return [values] if isinstance(values, str) else values
 
 
+def whole(value: int, name: str, least: int = 0, most: int | None = None) -> int:
+    """An option that counts something. Here and below, `name` is the flag without its dashes."""
+    if not (least <= value <= (math.inf if most is None else most) and value % 1 == 0):
+        extent = f"at least {least:,}" if most is None else f"from {least:,} to {most:,}"
+        raise error("bad-option", f"`{name}` must be a whole number, {extent}")
+    return int(value)
+
+
+def within(value: float, name: str, least: float, most: float, *, strictly: bool = False) -> float:
+    """NaN lies within no range."""
+    if not (least < value < most if strictly else least <= value <= most):
+        raise error("bad-option", f"`{name}` must lie {'strictly ' * strictly}between {least:,.15g} and {most:,.15g}")
+    return float(value)
+
+
 def share(value: float, name: str) -> float:
-    if not 0 <= value <= 1:
-        raise error("bad-option", f"`{name}` must lie between 0 and 1")
-    return value
+    return within(value, name, 0, 1)
+
+
+def seconds(timeout: float) -> float:
+    """A longer timeout than any clock can wait for, such as `inf`, is cut to one that never comes."""
+    if not timeout > 0:
+        raise error("bad-option", "`timeout` must be more than 0")
+    return float(min(timeout, limits.TIMEOUT))
+
+
+def one_of(value: str, name: str, words: Collection[Word]) -> Word:
+    for word in words:
+        if word == value:
+            return word
+    raise unknown_name("bad-option", name, str(value), words, None, f"it is one of {listed(list(words), 20)}")

@@ -28,6 +28,11 @@ def add_min_support(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--min-support", type=float, default=0.95, metavar="P", help=text)
 
 
+def add_timeout(parser: argparse.ArgumentParser, default: float) -> None:
+    text = f"stop searching after this long, and report what is still open as undecided (default {default:g})"
+    parser.add_argument("--timeout", type=float, default=default, metavar="SECONDS", help=text)
+
+
 def add_queries(parser: argparse.ArgumentParser) -> None:
     """`-f` and `--at`, which arrive as `formulas` and `at`."""
     text = "one more query; they are named f1, f2, ..."
