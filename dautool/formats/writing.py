@@ -16,7 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dautool.arrays import Ints, Mask
-from dautool.model.automaton import Criterion, Model
+from dautool.model.automaton import Model
+from dautool.model.criteria import Criterion
 from dautool.model.numbers import Numbers, number_text
 
 Texts = NDArray[np.object_]

@@ -8,8 +8,8 @@ from scipy.sparse import csgraph, csr_array
 from dautool.arrays import Ints
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.groups import group_max, group_min, members
+from dautool.model.criteria import GAME, HIGH, LOW, Aim
 from dautool.values.order import distinct, grouped, members_and_starts
-from dautool.values.problem import GAME, HIGH, LOW, Aim
 from dautool.values.pruning import Pruning
 
 _FEW_CHOICES = 2000

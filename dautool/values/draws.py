@@ -8,12 +8,12 @@ import numpy as np
 
 from dautool.arrays import Floats, Mask
 from dautool.graph.choices import ChoiceGraph
-from dautool.model.automaton import Criterion
+from dautool.model.criteria import CRITERIA, Criterion, Order
 from dautool.model.numbers import Numbers
 from dautool.values.bottleneck import bottleneck_values
 from dautool.values.iteration import NOISE, maximise
 from dautool.values.order import beaten_in_floats
-from dautool.values.problem import COMPARED, Problem
+from dautool.values.problem import Problem
 
 _BATCH_EDGES = 200_000
 
@@ -28,30 +28,30 @@ def optimal_in_draws(
 ) -> Mask:
     """(draws, choices), from weights (draws, edges). A difference that may be rounding error counts as a tie."""
     optimal = np.empty((len(weights), graph.choices), dtype=bool)
-    batch = max(1, _BATCH_EDGES // graph.edges)
+    order, batch = CRITERIA[criterion], max(1, _BATCH_EDGES // graph.edges)
     for first in range(0, len(weights), batch):
         part = weights[first : first + batch]
         copies = graph.repeated(len(part))
         if discount is None:
-            low, high, noise = _under_min(copies, part, criterion)
+            low, high, noise = _under_min(copies, part, order)
         else:
             chances = None if probability is None else probability.take(np.tile(np.arange(graph.edges), len(part)))
-            low, high, noise = _under_discount(copies, part, chances, discount, criterion)
-        beaten = beaten_in_floats(copies.choice_start, low, high, tolerance + noise, criterion == "weak_dominance")
+            low, high, noise = _under_discount(copies, part, chances, discount, order)
+        beaten = beaten_in_floats(copies.choice_start, low, high, tolerance + noise, order.weak)
         optimal[first : first + batch] = ~beaten.reshape(len(part), -1)
     return optimal
 
 
-def _under_min(copies: ChoiceGraph, weights: Floats, criterion: Criterion) -> tuple[Floats, Floats, Floats]:
+def _under_min(copies: ChoiceGraph, weights: Floats, order: Order) -> tuple[Floats, Floats, Floats]:
     """The two compared values of each choice, and its rounding error."""
     table, rank = np.unique(weights.ravel(), return_inverse=True)
-    values = {aim: table[bottleneck_values(copies, rank, aim)] for aim in dict.fromkeys(COMPARED[criterion])}
-    low, high = (values[aim] for aim in COMPARED[criterion])
+    values = {aim: table[bottleneck_values(copies, rank, aim)] for aim in dict.fromkeys(order.aims)}
+    low, high = (values[aim] for aim in order.aims)
     return low, high, NOISE * np.where(np.isfinite(high), np.abs(high), 0)
 
 
 def _under_discount(
-    copies: ChoiceGraph, weights: Floats, probability: Numbers | None, discount: Fraction, criterion: Criterion
+    copies: ChoiceGraph, weights: Floats, probability: Numbers | None, discount: Fraction, order: Order
 ) -> tuple[Floats, Floats, Floats]:
     """The same, with each draw's commonest weight taken off, so that a far reward is not lost beside it."""
     floats, first, counts = np.unique(weights[0], return_index=True, return_counts=True)
@@ -59,7 +59,7 @@ def _under_discount(
         weights = weights - weights[:, [first[counts.argmax()]]]
     numbers = Numbers.of_floats(weights.ravel())
     values, noise = {}, np.zeros(copies.choices)
-    for aim in dict.fromkeys(COMPARED[criterion]):
+    for aim in dict.fromkeys(order.aims):
         problem = Problem(copies, numbers, probability, discount, aim)
         solution = maximise(problem.equations, problem.reward, fine=True)
         values[aim] = aim.sign * problem.per_choice(problem.rows.worth(problem.reward, solution.value))
@@ -67,5 +67,5 @@ def _under_discount(
         # A linear solve loses accuracy as the horizon grows. Summing along paths does not.
         horizon = max(1.0, 0.01 / float(1 - discount)) if aim.outcomes == "chance" else 1.0
         noise += 8 * NOISE * horizon * np.abs(problem.per_choice(size))
-    low, high = (values[aim] for aim in COMPARED[criterion])
+    low, high = (values[aim] for aim in order.aims)
     return low, high, noise

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,33 +12,12 @@ from scipy.sparse import csr_array
 from dautool.arrays import Floats, Ints
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.groups import group_max, group_min, marked
-from dautool.model.automaton import Criterion
+from dautool.model.criteria import CRITERIA, GAME, HIGH, LOW, MEAN, Aim  # noqa: F401
 from dautool.model.numbers import Numbers
 from dautool.values.bellman import Contests, Lotteries, Moves, logarithm
 from dautool.values.iteration import Equations
 
-
-@dataclass(frozen=True)
-class Aim:
-    """`sign` is 1 if actions are picked to maximise, and -1 if to minimise. `outcomes` says who picks those."""
-
-    sign: int
-    outcomes: Literal["agent", "adversary", "chance"]
-
-
-LOW = Aim(-1, "agent")
-HIGH = Aim(1, "agent")
-GAME = Aim(1, "adversary")
-MEAN = Aim(1, "chance")
-
-COMPARED: dict[Criterion, tuple[Aim, Aim]] = {
-    "dominance": (LOW, HIGH),
-    "weak_dominance": (LOW, HIGH),
-    "best_case": (HIGH, HIGH),
-    "worst_case": (GAME, GAME),
-    "expected": (MEAN, MEAN),
-}
-"""Each criterion sets the first value of a rival against the second value of the action that is judged."""
+COMPARED = {name: order.aims for name, order in CRITERIA.items()}
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,14 +10,14 @@ import numpy as np
 
 from dautool.arrays import Floats, Ints, Mask
 from dautool.graph.choices import ChoiceGraph
-from dautool.model.automaton import Criterion
+from dautool.model.criteria import CRITERIA, HIGH, LOW, Aim, Criterion, Order
 from dautool.model.numbers import Numbers
 from dautool.values.accuracy import accurate_values
 from dautool.values.bottleneck import bottleneck_values
 from dautool.values.enclosure import Enclosure, enclose
 from dautool.values.order import beaten_exactly, beaten_in_floats, ranked
 from dautool.values.precision import Precision
-from dautool.values.problem import COMPARED, HIGH, LOW, Aim, Problem
+from dautool.values.problem import Problem
 from dautool.values.ties import judge
 
 __all__ = ["Precision", "Ranking", "rank_actions"]
@@ -31,7 +31,7 @@ class Ranking:
     """Not shown to be beaten."""
     unsettled: Mask
     """Among the optimal: not shown to be unbeaten either."""
-    _criterion: Criterion
+    _order: Order
     _values: _Discounted | _UnderMin
 
     @cached_property
@@ -45,8 +45,8 @@ class Ranking:
     @cached_property
     def value(self) -> Floats | None:
         """The game value under `worst_case`, and the expected value under `expected`."""
-        aim = COMPARED[self._criterion][1]
-        return None if aim == HIGH else self._values.floats(aim)
+        aim = self._order.own_value
+        return None if aim is None else self._values.floats(aim)
 
 
 def rank_actions(
@@ -63,8 +63,9 @@ def rank_actions(
         values = _UnderMin(graph, ranked(weights), precision.tolerance)
     else:
         values = _Discounted(Problem(graph, weights, probability, discount, HIGH), precision)
-    beaten, unsettled = values.judge(*COMPARED[criterion], weak=criterion == "weak_dominance")
-    return Ranking(~beaten, unsettled, criterion, values)
+    order = CRITERIA[criterion]
+    beaten, unsettled = values.judge(*order.aims, order.weak)
+    return Ranking(~beaten, unsettled, order, values)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,12 +18,13 @@ from dautool.arrays import Floats, Ints, Mask
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import group_max, group_min, marked, members, starts
+from dautool.model.criteria import Aim
 from dautool.model.numbers import Numbers
 from dautool.values.enclosure import enclose_finely, sharpened
 from dautool.values.exact import exact_choice_values
 from dautool.values.order import ranked
 from dautool.values.precision import FEW_EDGES, ROUNDING, TINY, Budget, BudgetSpent
-from dautool.values.problem import Aim, Problem
+from dautool.values.problem import Problem
 from dautool.values.pruning import can_avoid, end_components
 
 _SHARP = 1e-10

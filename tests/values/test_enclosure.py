@@ -7,10 +7,11 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 
+from dautool.model.criteria import GAME, HIGH, LOW, MEAN
 from dautool.values import quotient
 from dautool.values.enclosure import enclose, enclose_finely, sharpened
 from dautool.values.far_rewards import scaled
-from dautool.values.problem import GAME, HIGH, LOW, MEAN, Problem
+from dautool.values.problem import Problem
 from tests.values import oracle
 
 WEIGHTS = [
