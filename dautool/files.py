@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import errno
+import io
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import BinaryIO
 
 import webencodings
 
@@ -35,13 +37,37 @@ def read_bytes(path: StrPath, named_at: Span | None = None) -> bytes:
     try:
         if (elsewhere := _elsewhere.get()) is not None and (data := elsewhere(path)) is not None:
             return data
+        if os.path.isdir(path):  # which Windows would call a lack of permission
+            raise OSError("it is a folder")
         with open(path, "rb") as stream:
-            data = b"" if os.fstat(stream.fileno()).st_size > limits.FILE_BYTES else stream.read(limits.FILE_BYTES)
-            if stream.read(1):
-                raise error("file-too-large", f"`{path}` is larger than {limits.FILE_BYTES >> 20:,} MiB", named_at)
+            _check_size(os.fstat(stream.fileno()).st_size, path, named_at)
+            return _drain(stream, path, named_at)
     except (OSError, ValueError) as fault:
         raise error("unreadable-file", f"cannot read `{path}`: {_reason(fault)}", named_at) from None
-    return data
+
+
+def read_stdin(name: str) -> bytes:
+    """Like `read_bytes`, for the standard input."""
+    try:
+        if sys.stdin is None:
+            raise OSError("it is closed")
+        return _drain(sys.stdin.buffer, name, None)
+    except OSError as fault:
+        raise error("unreadable-file", f"cannot read the standard input: {_reason(fault)}") from None
+
+
+def _drain(stream: BinaryIO, name: StrPath, named_at: Span | None) -> bytes:
+    """In pieces: a pipe has no size to check first, and one read up to the limit would reserve all that memory."""
+    data = io.BytesIO()
+    while piece := stream.read(1 << 20):
+        _check_size(data.tell() + len(piece), name, named_at)
+        data.write(piece)
+    return data.getvalue()
+
+
+def _check_size(size: int, name: StrPath, named_at: Span | None) -> None:
+    if size > limits.FILE_BYTES:
+        raise error("file-too-large", f"`{name}` is larger than {limits.FILE_BYTES >> 20:,} MiB", named_at)
 
 
 def read_source(path: StrPath, named_at: Span | None = None) -> Source:
@@ -86,12 +112,12 @@ def replacing(path: StrPath) -> Iterator[Path]:
     target = Path(path)
     try:
         if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
-            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+            raise OSError("it is a folder")
         if target.exists() and not target.is_file():  # a device or pipe must be written to, not replaced
             yield target
             return
         if target.exists() and not os.access(target, os.W_OK):  # renaming would get round that
-            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+            raise OSError("it is read-only")
         target = Path(os.path.realpath(target))
         with _folder(target.parent):
             scratch = target.with_name(f".dautool-{os.urandom(6).hex()}{target.suffix}")

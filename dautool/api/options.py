@@ -34,10 +34,10 @@ class Options(TypedDict, total=False):
     """The file's contents, in place of what is on disk. The path still names it, and anchors its relative paths."""
 
 
-def check_keywords(options: Options) -> None:
-    """Refuse a misspelt keyword as Python would."""
+def check_keywords(options: Options, without: Collection[str] = ()) -> None:
+    """Refuse a misspelt keyword as Python would, and those that a function has no use for."""
     for keyword in options:
-        if keyword not in Options.__annotations__:
+        if keyword in without or keyword not in Options.__annotations__:
             raise TypeError(f"unexpected keyword argument {keyword!r}")
 
 

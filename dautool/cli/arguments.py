@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING
+from collections.abc import Collection
+from typing import Any, cast
 
 from dautool import limits
-
-if TYPE_CHECKING:
-    from dautool.api.options import Options
+from dautool.api.options import Options
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -46,30 +45,30 @@ def add_over(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--over", action="append", default=[], metavar="CONDITION", help=text)
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
-    """The options of every command on a .dau file, with `--json` and `--seed`. `model_options` collects them."""
-    add = parser.add_argument
-    text = "override a constant or fix a weight"
-    add("--set", action="append", type=setting, default=[], metavar="NAME=VALUE", help=text)
-    add("--optimal", metavar="CRITERION", help="dominance, weak_dominance, best_case, worst_case or expected")
-    add("--method", help="how to learn weights: direct, bradley-terry, borda, d-comp, s-comp or a plugin's")
-    add("--exact", action="store_true", help="settle every tie exactly, however long that takes")
-    add("--tolerance", default="0", metavar="EPSILON", help="count differences up to this size as ties")
-    add("--max-states", type=whole_number, metavar="N", help=f"the most states to explore (default {limits.STATES:,})")
-    add_seed(parser)
+def add_model_options(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
+    """The options of a command on a .dau file, with `--json` and `--seed`. `model_options` collects them.
+
+    `without` has the keywords that this command has no use for.
+    """
+
+    def add(flag: str, text: str, **details: Any) -> None:
+        if flag[2:].replace("-", "_") not in without:
+            parser.add_argument(flag, help=text, **details)
+
+    add("--set", "override a constant or fix a weight", action="append", type=setting, default=[], metavar="NAME=VALUE")
+    add("--optimal", "dominance, weak_dominance, best_case, worst_case or expected", metavar="CRITERION")
+    add("--method", "how to learn weights: direct, bradley-terry, borda, d-comp, s-comp or a plugin's")
+    add("--exact", "settle every tie exactly, however long that takes", action="store_true")
+    add("--tolerance", "count differences up to this size as ties", default="0", metavar="EPSILON")
+    add("--max-states", f"the most states to explore (default {limits.STATES:,})", type=whole_number, metavar="N")
+    if "seed" not in without:
+        add_seed(parser)
     add_json(parser)
 
 
 def model_options(arguments: argparse.Namespace) -> Options:
-    return {
-        "set": dict(arguments.set),
-        "optimal": arguments.optimal,
-        "method": arguments.method,
-        "exact": arguments.exact,
-        "tolerance": arguments.tolerance,
-        "seed": arguments.seed,
-        "max_states": arguments.max_states,
-    }
+    given = {keyword: value for keyword, value in vars(arguments).items() if keyword in Options.__annotations__}
+    return cast(Options, {**given, "set": dict(arguments.set)})
 
 
 def setting(text: str) -> tuple[str, str]:
