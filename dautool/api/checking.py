@@ -7,7 +7,7 @@ from typing import Unpack
 
 from dautool.api.analysis import MIN_SUPPORT, analyse
 from dautool.api.options import Options, several, share
-from dautool.api.results import CheckResult
+from dautool.api.results import CheckResult, analysis_of
 from dautool.api.stages import load, weigh
 from dautool.build.filling import filled_in
 from dautool.diagnostics import Diagnostic, Log
@@ -46,10 +46,11 @@ def learn(
 ) -> CheckResult:
     """`check`, which also writes the model to `output` with its weights filled in."""
     result = check(path, formulas=formulas, at=at, min_support=min_support, **options)
-    problem, fit = result.analysis.problem, result.analysis.fit
+    analysis = analysis_of(result)
+    problem, fit = analysis.problem, analysis.fit
     if output is not None:
         write_text(output, filled_in(problem, fit.estimate if fit else (), output))
     if fit is not None:
         return result
     note = Diagnostic("note", "nothing-to-learn", f"`{problem.file}` has no unknown weights")
-    return CheckResult((*result.diagnostics, note), result.analysis)
+    return CheckResult((*result.diagnostics, note), analysis)

@@ -12,12 +12,13 @@ import numpy as np
 
 from dautool.api.analysis import MIN_SUPPORT, Analysis, advise_on_criterion
 from dautool.api.options import Options, several, share
+from dautool.api.results import RankedResult
 from dautool.api.stages import load, weigh
 from dautool.arrays import Floats, Ints
 from dautool.build.filling import seen_from
 from dautool.build.problem import Problem
 from dautool.checking.draws import draws_for
-from dautool.diagnostics import Diagnostic, Log, counted
+from dautool.diagnostics import Log, counted
 from dautool.discovery.search import MOST_WORK, Found, discover, with_support
 from dautool.discovery.vocabulary import vocabulary_of
 from dautool.files import StrPath, refuse_to_replace, write_text
@@ -38,28 +39,12 @@ class Obligation:
 
 
 @dataclass(frozen=True, eq=False)
-class ObligationsResult:
-    diagnostics: tuple[Diagnostic, ...]
-    analysis: Analysis = field(repr=False)
-    """For dautool's own views, like the next two. They are not part of the public API."""
-    found: tuple[Found, ...] = field(repr=False)
-    worded: tuple[Obligation, ...] = field(repr=False)
+class Discovered:
+    """The obligations by state number, for dautool's own views. `worded[i]` is `found[i]` in words."""
 
-    @property
-    def file(self) -> str:
-        return self.analysis.problem.file
-
-    @cached_property
-    def groups(self) -> tuple[tuple[str, ...], ...]:
-        """The states that have obligations, gathered by having the same ones."""
-        names = self.analysis.weighted.model.state_names
-        return tuple(tuple(names[state] for state in group) for group in self.numbered_groups)
-
-    def of(self, state: str) -> tuple[Obligation, ...]:
-        """The obligations of a state. Raises `KeyError` if there is no such state."""
-        if (number := self.analysis.problem.space.find(state)) is None:
-            raise KeyError(state)
-        return self.of_number(number)
+    analysis: Analysis
+    found: tuple[Found, ...]
+    worded: tuple[Obligation, ...]
 
     def of_number(self, state: int) -> tuple[Obligation, ...]:
         start, which, support = self._by_state
@@ -101,6 +86,25 @@ class ObligationsResult:
         return start, which, np.concatenate(supports)[order] if supports else None
 
 
+@dataclass(frozen=True, eq=False)
+class ObligationsResult(RankedResult):
+    _discovered: Discovered = field(repr=False)
+
+    @cached_property
+    def groups(self) -> tuple[tuple[str, ...], ...]:
+        """The states that have obligations, gathered by having the same ones."""
+        names = self._analysis.weighted.model.state_names
+        return tuple(tuple(names[state] for state in group) for group in self._discovered.numbered_groups)
+
+    def of(self, state: str) -> tuple[Obligation, ...]:
+        """The obligations of a state. Raises `KeyError` if there is no such state."""
+        return self._discovered.of_number(self._number(state))
+
+
+def discovered_of(result: ObligationsResult) -> Discovered:
+    return result._discovered
+
+
 def obligations(
     path: StrPath,
     *,
@@ -122,10 +126,10 @@ def obligations(
         result = discovered(analysis, several(over))
         if output is not None:
             write_text(output, "".join(f"{line}\n" for line in _pins(result, output, log)))
-    return ObligationsResult(log.diagnostics, analysis, result.found, result.worded)
+    return ObligationsResult(log.diagnostics, analysis, result)
 
 
-def discovered(analysis: Analysis, over: Sequence[str] = (), most_work: int = MOST_WORK) -> ObligationsResult:
+def discovered(analysis: Analysis, over: Sequence[str] = (), most_work: int = MOST_WORK) -> Discovered:
     problem, weighted, fit = analysis.problem, analysis.weighted, analysis.fit
     found = discover(weighted, vocabulary_of(problem, weighted.checker, over), most_work)
     if fit is not None and fit.draws is not None:
@@ -134,7 +138,7 @@ def discovered(analysis: Analysis, over: Sequence[str] = (), most_work: int = MO
     texts = [f"O[{agent} {one.mode}: {one.body}]" for one in found]
     parsed = (parse_formula(Span.whole(text), Log()).formula for text in texts)
     worded = (Obligation(text, sentence(expr, problem.descriptions)) for text, expr in zip(texts, parsed, strict=True))
-    return ObligationsResult((), analysis, tuple(found), tuple(worded))
+    return Discovered(analysis, tuple(found), tuple(worded))
 
 
 def _agent(problem: Problem) -> str:
@@ -142,7 +146,7 @@ def _agent(problem: Problem) -> str:
     return problem.header.agent or min(next(filter(None, named), ["agent"]))
 
 
-def _pins(result: ObligationsResult, output: StrPath, log: Log) -> Iterator[str]:
+def _pins(result: Discovered, output: StrPath, log: Log) -> Iterator[str]:
     """States share a line only if every draw agrees on them, so each line has the support of its own states."""
     analysis, names = result.analysis, result.analysis.weighted.model.state_names
     model_file = analysis.problem.document.source.name

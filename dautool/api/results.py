@@ -17,7 +17,8 @@ from dautool.checking.verdicts import Verdict
 from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Diagnostic
 from dautool.graph.groups import group_max, group_min
-from dautool.model.automaton import Model
+from dautool.model.automaton import Criterion, Model
+from dautool.syntax.words import normalised
 
 
 @dataclass(frozen=True)
@@ -118,56 +119,81 @@ class SpecResult:
 
 
 @dataclass(frozen=True, eq=False)
-class CheckResult:
+class RankedResult:
+    """What every result about a model with ranked actions has."""
+
     diagnostics: tuple[Diagnostic, ...]
     """Warnings and notes."""
-    analysis: Analysis = field(repr=False)
-    """For dautool's own views. It is not part of the public API."""
+    _analysis: Analysis = field(repr=False)
+
+    @property
+    def analysis(self) -> Analysis:
+        return self._analysis
 
     @property
     def file(self) -> str:
-        return self.analysis.problem.file
+        return self._analysis.problem.file
 
     @property
     def status(self) -> Status:
-        """`ok` if every requirement holds, `violated` if one fails, and otherwise `unknown`."""
-        return self.analysis.status
+        """`violated` if a requirement fails, or else `unknown` if one is undecided, or else `ok`."""
+        return self._analysis.status
 
     @property
-    def criterion(self) -> str:
-        return self.analysis.weighted.criterion
+    def criterion(self) -> Criterion:
+        return self._analysis.weighted.criterion
+
+    @property
+    def maximised(self) -> str | None:
+        """The weight of an imported model, as it was written."""
+        return self._analysis.problem.maximised
 
     @property
     def model(self) -> ModelSize:
-        graph = self.analysis.weighted.model.graph
+        graph = self._analysis.weighted.model.graph
         return ModelSize(graph.states, graph.choices, graph.edges)
-
-    @cached_property
-    def states(self) -> tuple[StateResult, ...]:
-        return tuple(state_result(self.analysis.weighted, state) for state in range(self.model.states))
-
-    @cached_property
-    def specs(self) -> tuple[SpecResult, ...]:
-        return tuple(_spec_result(verdict, self.analysis) for verdict in self.analysis.verdicts)
 
     @cached_property
     def learning(self) -> Learning | None:
         """`None` if no weight was unknown."""
-        if (fit := self.analysis.fit) is None:
+        if (fit := self._analysis.fit) is None:
             return None
         errors = [math.nan] * len(fit.names) if fit.std_error is None else fit.std_error.tolist()
         rows = zip(fit.names, fit.estimate, errors, strict=True)
         return Learning(fit.method, tuple(LearnedWeight(n, x, e if math.isfinite(e) else None) for n, x, e in rows))
 
+    @cached_property
+    def states(self) -> tuple[StateResult, ...]:
+        return tuple(state_result(self._analysis.weighted, state) for state in range(self.model.states))
+
     def state(self, name: str) -> StateResult:
         """Raises `KeyError` if there is no such state."""
-        if (state := self.analysis.problem.space.find(name)) is None:
+        return state_result(self._analysis.weighted, self._number(name))
+
+    def _number(self, name: str) -> int:
+        if (state := self._analysis.problem.space.find(normalised(name))) is None:
             raise KeyError(name)
-        return state_result(self.analysis.weighted, state)
+        return state
+
+
+@dataclass(frozen=True, eq=False)
+class CheckResult(RankedResult):
+    @cached_property
+    def specs(self) -> tuple[SpecResult, ...]:
+        return tuple(_spec_result(verdict, self._analysis) for verdict in self._analysis.verdicts)
 
     def spec(self, name: str) -> SpecResult:
         """Raises `KeyError` if there is no such spec."""
-        return {spec.name: spec for spec in self.specs}[name]
+        return self._specs_by_name[normalised(name)]
+
+    @cached_property
+    def _specs_by_name(self) -> dict[str, SpecResult]:
+        return {spec.name: spec for spec in self.specs}
+
+
+def analysis_of(result: RankedResult) -> Analysis:
+    """The arrays behind a result, for dautool's own views."""
+    return result._analysis
 
 
 def names_of(states: Mask, names: Sequence[str]) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from dautool.api.discovering import obligations
+from dautool.api.results import analysis_of
 from dautool.cli import arguments as shared
 from dautool.cli.outcome import Outcome
 from dautool.views.obligations import obligations_json, obligations_text
@@ -32,6 +33,6 @@ def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
         min_support=arguments.min_support,
         **shared.model_options(arguments),
     )
-    asked = [result.analysis.problem.state(name) for name in arguments.at]
+    asked = [analysis_of(result).problem.state(name) for name in arguments.at]
     text = partial(obligations_text, result, asked=asked, everything=arguments.all)
     yield Outcome("ok", result.diagnostics, partial(obligations_json, result, arguments.summary), text)

@@ -17,10 +17,13 @@ _WORD = re.compile(r"[^\W\d]\w*")
 
 
 def name_of(spelling: str) -> str:
-    """The name that a word or a quoted text stands for. Accents mean the same whether composed or not."""
-    if spelling[0] == '"':
-        spelling = spelling[1:-1].replace('""', '"')
-    return unicodedata.normalize("NFC", spelling)
+    """The name that a word or a quoted text stands for."""
+    return normalised(spelling[1:-1].replace('""', '"') if spelling[0] == '"' else spelling)
+
+
+def normalised(name: str) -> str:
+    """Accents mean the same whether composed or not."""
+    return unicodedata.normalize("NFC", name)
 
 
 def quoted(text: str) -> str:

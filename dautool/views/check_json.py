@@ -6,7 +6,7 @@ import math
 from typing import Literal, NotRequired, TypedDict, cast
 
 from dautool.api.analysis import Analysis
-from dautool.api.results import CheckResult, Execution, SpecResult, Step
+from dautool.api.results import CheckResult, Execution, SpecResult, Step, analysis_of
 from dautool.checking.weighted import Weighted
 from dautool.views.learning import LearningJson, learning_json
 
@@ -78,10 +78,11 @@ class CheckJson(AnalysisJson):
 
 def check_json(result: CheckResult, summary: bool = False) -> CheckJson:
     """A `summary` leaves out whatever lists states."""
-    specs = [spec_json(spec, summary, result.analysis.fit is not None) for spec in result.specs]
-    document = cast(CheckJson, {**analysis_json(result.analysis), "specs": specs})
+    analysis = analysis_of(result)
+    specs = [spec_json(spec, summary, analysis.fit is not None) for spec in result.specs]
+    document = cast(CheckJson, {**analysis_json(analysis), "specs": specs})
     if not summary:
-        document["states"] = states_json(result.analysis.weighted)
+        document["states"] = states_json(analysis.weighted)
     return document
 
 

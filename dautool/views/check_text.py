@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dautool.api.analysis import Analysis
-from dautool.api.results import ActionResult, CheckResult, Execution, SpecResult, Step, state_result
+from dautool.api.results import ActionResult, CheckResult, Execution, SpecResult, Step, analysis_of, state_result
 from dautool.arrays import Mask
 from dautool.checking.verdicts import Verdict
 from dautool.diagnostics import counted
@@ -27,7 +27,7 @@ _NAMES_WIDTH = 80
 
 def check_text(result: CheckResult, style: Style, *, summary: bool = False, detail: bool = False) -> list[str]:
     """A `summary` leaves out the states' actions. `detail` is about the learned weights."""
-    analysis = result.analysis
+    analysis = analysis_of(result)
     blocks = [heading(analysis, style)]
     if analysis.fit is not None:
         blocks.append(learning_text(analysis.fit, detail))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NotRequired, TypedDict, cast
 
-from dautool.api.discovering import Obligation, ObligationsResult
+from dautool.api.discovering import Discovered, Obligation, ObligationsResult, discovered_of
 from dautool.diagnostics import counted
 from dautool.views.check_json import AnalysisJson, StateJson, analysis_json, states_json
 from dautool.views.check_text import heading, state_list, support_text
@@ -40,16 +40,17 @@ class ObligationsJson(AnalysisJson):
 
 
 def obligations_json(result: ObligationsResult, summary: bool = False) -> ObligationsJson:
+    discovered = discovered_of(result)
     totals: list[CountedObligationJson] = [
         {"formula": worded.formula, "sentence": worded.sentence, "states": len(found.states)}
-        for found, worded in zip(result.found, result.worded, strict=True)
+        for found, worded in zip(discovered.found, discovered.worded, strict=True)
     ]
-    document = cast(ObligationsJson, {**analysis_json(result.analysis), "obligations": totals})
+    document = cast(ObligationsJson, {**analysis_json(discovered.analysis), "obligations": totals})
     if not summary:
         entry = cache(_obligation_json)
         document["states"] = [
-            {**state, "obligations": list(map(entry, result.of_number(number)))}
-            for number, state in enumerate(states_json(result.analysis.weighted))
+            {**state, "obligations": list(map(entry, discovered.of_number(number)))}
+            for number, state in enumerate(states_json(discovered.analysis.weighted))
         ]
         document["groups"] = list(map(list, result.groups))
     return document
@@ -64,16 +65,17 @@ def obligations_text(
     result: ObligationsResult, style: Style, asked: Sequence[int] = (), everything: bool = False
 ) -> list[str]:
     """The states that were asked about come in full. Otherwise a few groups do: initial states first, then by size."""
-    analysis = result.analysis
+    discovered = discovered_of(result)
+    analysis = discovered.analysis
     model = analysis.weighted.model
     lines = heading(analysis, style)
     if analysis.fit is not None:
         lines += ["", *learning_text(analysis.fit, detail=False)]
-    groups = result.ranked_groups
+    groups = discovered.ranked_groups
     shown = [[state] for state in asked] or (groups if everything else groups[:_MOST_GROUPS])
     for group in shown:
         names = state_list(group[:50], len(group), model.state_names)
-        lines += ["", f"in {style.paint(names, 'bold')}:", *_group(result, group, everything or bool(asked), style)]
+        lines += ["", f"in {style.paint(names, 'bold')}:", *_group(discovered, group, everything or bool(asked), style)]
     if not asked:
         if rest := groups[len(shown) :]:
             hidden = f"{counted(len(rest), 'more group')} of {counted(sum(map(len, rest)), 'state')}"
@@ -83,8 +85,8 @@ def obligations_text(
     return lines
 
 
-def _group(result: ObligationsResult, states: list[int], everything: bool, style: Style) -> list[str]:
-    obligations, lines = result.of_group(states), []
+def _group(discovered: Discovered, states: list[int], everything: bool, style: Style) -> list[str]:
+    obligations, lines = discovered.of_group(states), []
     for obligation in obligations[: None if everything else _MOST_OBLIGATIONS]:
         support = "" if obligation.support is None else f" ({support_text(obligation.support)})"
         lines += [f"  {obligation.sentence}{support}", f"      {style.paint(obligation.formula, 'dim')}"]

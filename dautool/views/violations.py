@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dautool.api.analysis import Analysis
-from dautool.api.results import CheckResult
+from dautool.api.results import CheckResult, analysis_of
 from dautool.diagnostics import Diagnostic
 from dautool.model.trace import Trace
 from dautool.source import Span
@@ -30,7 +30,7 @@ class Violation(NamedTuple):
 
 
 def violations(result: CheckResult) -> list[Violation]:
-    analysis, found = result.analysis, []
+    analysis, found = analysis_of(result), []
     for spec, verdict in zip(result.specs, analysis.verdicts, strict=True):
         if spec.kind != "require" or spec.verdict is not False:
             continue

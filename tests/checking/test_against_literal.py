@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import dautool
+from dautool.api.results import analysis_of
 from dautool.checking.checker import Bounds, Checker
 from dautool.checking.draws import Draws
 from tests.literal.compare import compare
@@ -24,7 +25,7 @@ def analysed(seed, text=lambda robot: robot.text(), **options):
     random = Random(seed)
     robot = random_robot(random, most_states=6)
     formulas = [formula_text(make(random, robot, 3)) for make in [random_formula, random_stit] * 3]
-    return dautool.check("random.dau", text=text(robot), formulas=formulas, **options).analysis
+    return analysis_of(dautool.check("random.dau", text=text(robot), formulas=formulas, **options))
 
 
 def test_unsettled_ties_never_give_a_wrong_answer():
