@@ -1,26 +1,35 @@
-"""Mutates .dau text and runs the commands on it: `python -m benchmarks.fuzz_language SECONDS [SEED]`.
+"""Mutates .dau text and runs the commands on it: `python -m benchmarks.fuzz_language CPU_SECONDS [SEED]`.
 
-Any exception but `InputError` is a failure, and so is a refusal that names no error, or a fault outside its file.
-Case k of a seed is always the same text. Each distinct failure is printed once, cut down to the lines that matter.
+Any exception but `InputError` is a failure. So is a case that takes too long, a refusal that names no error, an error
+with no place in the file, and a file that means something else when its plain lines go through the grammar.
+A text that draws a message not seen before is mutated further. Each distinct failure is printed once, cut down to the
+lines that matter.
 """
 
+import _thread
 import argparse
 import json
 import random
 import re
 import sys
+import threading
 import time
 import traceback
+from contextlib import contextmanager
 from pathlib import Path
 
 import dautool
+from dautool.api.stages import load_document
+from dautool.diagnostics import Log
+from dautool.files import source_of
+from dautool.syntax.parser import parse
 from dautool.views.check_json import check_json
 from dautool.views.check_text import check_text
 from dautool.views.diagnostics import diagnostic_json, diagnostic_text
 from dautool.views.style import Style
 
 PATH = Path(__file__).parents[1] / "examples" / "fuzzed.dau"
-SLOW_SECONDS = 5
+SLOW_SECONDS = 8
 
 NAMED = """agent r
 accumulate discounted 1/2
@@ -73,15 +82,52 @@ when x < N -[right]-> x := x + 1, mode := busy : -x @ 0.9
 when x < N -[right]-> skip : -1 @ 0.1
 when !on & x % 2 == 0 -[flip]-> on := true : abs(x - 2)
 define home = x == 0
+define pace = if mode == busy then N / 2 else 1
+const start = 1
+initial when x <= start & !on & mode == idle
 final when x == N
 trace t = {x=1, mode=busy} -[right]-> {x=2}
 require it at "x=0,on=false,mode=idle": O[r cstit: F (on | x >= 2) given X home]
+"""
+PARTNER = """agent r
+partner h softmax 2
+accumulate discounted 0.5
+initial s
+final t
+s -[l, u]-> t : 1 @ 0.5
+s -[l, u]-> s : 0 @ 0.5
+s -[l, v]-> t : 2
+s -[m, u]-> t : 0
+s -[m, v]-> s : -1
+candidate sure: s -[l, u]-> t @ 1
+believed s -[l, u]-> t in [0.1, 0.9]
+policy even at s {l: 0.5, m: 0.5}
+observed even at s {u: 3, v: 4}
+assume value(s) <= value(t) + 9
+require mine: O[r cstit: F t]
+query yours: O[h cstit: does(v)]
 """
 TOKEN = re.compile(r'"[^"\n]*"|-\[|\]->|<->|->|[<>=!:]=|\.\.|\d[\d.e]*|\w+|\s+|.')
 ODD = ["0", "-1", "1e100", "1e-100", "1/0", "999", '""', '"', "?", "(", ")", "[", "]", "{", "}", "\n", "\0", "é", "○"]
 ODD += ["true", "false", "inf", "stop", "min", "expected", "worst_case", "best_case", "U", "FG", "<=0", "#", "\t", "/"]
 KINDS = [r"-?\d.*", "[XFGAE]+", "[URW&|]|<?->", "[OP○]", ".stit", "[<>=!]=|[<>]", "[-+*/%]", "[a-z]", "[a-z]{2,4}"]
-SEEDS = [NAMED, NAMED, NAMED.replace("discounted 1/2", "min"), LEARNED, RULES]
+PHRASES = [
+    "(_)",
+    "-_",
+    "!_",
+    "X _",
+    "G F _",
+    "(_ U _)",
+    "(_ / 0)",
+    "(_ * _)",
+    "(_ - 1e99)",
+    "(_ == _)",
+    "_[0]",
+    "[_, _]",
+]
+PHRASES += ["min(_, 1)", "does(_)", "(if _ then 1 else 0)", "(if true then _ else _)", "O[r sstit: _]", "F<=_ true"]
+CHARACTERS = [*map(chr, range(128)), *"\x85\xa0\u0301\u200b\u2028\ufeff²٣½Ⅷ−“→≤∧𝒙😀"]
+SEEDS = [NAMED, NAMED, NAMED.replace("discounted 1/2", "min"), LEARNED, RULES, RULES, PARTNER]
 WORDS = ODD + sorted({token for text in SEEDS for token in TOKEN.findall(text)})
 LINES = sorted({line for text in SEEDS for line in text.splitlines(keepends=True)})
 
@@ -90,7 +136,7 @@ def mutated(text: str, rng: random.Random) -> str:
     """One edit. Putting a token in place of one of its own kind mostly keeps the syntax, and so gets furthest."""
     lines, tokens = text.splitlines(keepends=True) or [""], TOKEN.findall(text) or [""]
     row, i = rng.randrange(len(lines)), rng.choice([k for k, token in enumerate(tokens) if token != " "] or [0])
-    match rng.randrange(10):
+    match rng.randrange(14):
         case 0:
             return "".join(lines[:row] + lines[row + 1 :])
         case 1:
@@ -102,6 +148,13 @@ def mutated(text: str, rng: random.Random) -> str:
         case 4:
             start = rng.randrange(len(tokens))
             tokens[i : i + 1] = tokens[start : start + rng.randint(1, 8)]
+        case 5:
+            tokens[i] = rng.choice(PHRASES).replace("_", tokens[i])
+        case 6:
+            tokens[i : i + 3] = tokens[i : i + 3] * rng.choice((2, 3, 40, 300))
+        case 7:
+            at = rng.randrange(len(text) + 1)
+            return text[:at] + rng.choice(CHARACTERS) + text[at + rng.randrange(2) :]
         case _:
             i = rng.choice([k for k, token in enumerate(tokens) if kind_of(token)] or [0])
             tokens[i] = rng.choice([word for word in tokens + WORDS if kind_of(word) == kind_of(tokens[i])])
@@ -113,32 +166,70 @@ def kind_of(token: str) -> int:
     return next((k for k, kind in enumerate(KINDS, 1) if re.fullmatch(kind, token)), 0)
 
 
-def exercise(text: str) -> bool:
-    """Whether the text was accepted."""
-    style, result = Style.of(sys.stdout), None
+@contextmanager
+def bounded(seconds: float):
+    """Interrupts a block that takes more CPU time."""
+    end, done = time.process_time() + seconds, threading.Event()
+
+    def watch():
+        while not done.wait(0.5):
+            if time.process_time() > end:
+                return _thread.interrupt_main()
+
+    threading.Thread(target=watch, daemon=True).start()
     try:
-        result = dautool.check(PATH, text=text, max_states=2000)
-    except dautool.InputError as fault:
-        diagnostics = fault.diagnostics
-        assert any(d.severity == "error" for d in diagnostics), "refused with no error"
-    else:
-        diagnostics = result.diagnostics
-        check_text(result, style, detail=True)
-        json.dumps(check_json(result, False), allow_nan=False)
-    for diagnostic in diagnostics:
-        span = diagnostic.span
-        assert span is None or 0 <= span.start <= span.end <= len(span.source.text), "a place outside the file"
-        diagnostic_text(diagnostic, style)
-        diagnostic_json(diagnostic)
-    if result is not None and len(text) % 8 == 0:  # it is slower, so only now and then
-        dautool.obligations(PATH, text=text, max_states=2000)
-    return result is not None
+        yield
+    except KeyboardInterrupt:
+        if time.process_time() <= end:
+            raise
+        raise TimeoutError(f"more than {seconds} CPU seconds") from None
+    finally:
+        done.set()
+
+
+def built(text: str, full: bool) -> object:
+    """The transitions that a text stands for, or `None` if it is refused."""
+    log = Log()
+    try:
+        with log.reporting():
+            model = load_document(parse(source_of(text, str(PATH)), log, full=full), log, {"max_states": 2000}).model
+    except dautool.InputError:
+        return None
+    return list(map(model.transition, range(model.graph.edges))), model.weights.constant.floats.tolist()
+
+
+def exercise(text: str) -> tuple[bool, set[str]]:
+    """Whether the text was accepted, and the messages that it drew, without their names and numbers."""
+    style, result = Style.of(sys.stdout), None
+    with bounded(SLOW_SECONDS):
+        try:
+            result = dautool.check(PATH, text=text, max_states=2000)
+        except dautool.InputError as fault:
+            diagnostics = fault.diagnostics
+            assert any(d.severity == "error" for d in diagnostics), "refused with no error"
+        else:
+            diagnostics = result.diagnostics
+            check_text(result, style, detail=True)
+            json.dumps(check_json(result, False), allow_nan=False)
+        for diagnostic in diagnostics:
+            span = diagnostic.span
+            assert span or diagnostic.severity != "error", f"{diagnostic.code} has no place"
+            assert span is None or 0 <= span.start <= span.end <= len(span.source.text), "a place outside the file"
+            diagnostic_text(diagnostic, style)
+            diagnostic_json(diagnostic)
+        if len(text) % 4 == 0:  # these are slower, so only now and then
+            assert built(text, full=True) == built(text, full=False), "the fast path differs from the grammar"
+        if result is not None and len(text) % 16 == 1:
+            dautool.obligations(PATH, text=text, max_states=2000)
+    return result is not None, {d.code + re.sub(r"`.*`|\(.*\)|U\+\w+|[\d,.-]+", "", d.message) for d in diagnostics}
 
 
 def failure_of(text: str) -> str | None:
     try:
         exercise(text)
     except Exception as fault:
+        if isinstance(fault, AssertionError) and fault.args:
+            return str(fault)
         place = traceback.extract_tb(fault.__traceback__)[-1]
         return f"{type(fault).__name__} at {Path(place.filename).name}:{place.lineno}"
     return None
@@ -157,23 +248,28 @@ def main() -> int:
     parser.add_argument("seconds", type=float)
     parser.add_argument("seed", type=int, nargs="?", default=0)
     arguments = parser.parse_args()
-    end, cases, accepted, failures = time.monotonic() + arguments.seconds, 0, 0, set[str | None]()
-    while time.monotonic() < end:
-        rng, start = random.Random(f"{arguments.seed} {cases}"), time.process_time()
-        text = rng.choice(SEEDS)
+    rng, texts, messages, failures = random.Random(arguments.seed), list(SEEDS), set[str](), set[str | None]()
+    cases = accepted = 0
+    while time.process_time() < arguments.seconds:
+        text = rng.choice(rng.choice((SEEDS, SEEDS, texts)))
         for _ in range(rng.choice((1, 1, 2, 3))):
             text = mutated(text, rng)
+        cases += 1
         try:
-            accepted += exercise(text)
+            passed, drawn = exercise(text)
+        except TimeoutError:
+            failures.add("slow")
+            print(f"case {cases} is slow:\n{text}", flush=True)
         except Exception as fault:
             if (failure := failure_of(text)) not in failures:
                 failures.add(failure)
                 print(f"case {cases}: {failure}: {fault}\n{cut_down(text, failure)}", flush=True)
         else:
-            if time.process_time() - start > SLOW_SECONDS:
-                print(f"case {cases} is slow:\n{text}", flush=True)
-        cases += 1
-    print(f"{cases:,} cases, {accepted:,} accepted, {len(failures)} distinct failures")
+            accepted += passed
+            texts += [text] * (not drawn <= messages)
+            messages |= drawn
+    print(f"{time.process_time():.0f} CPU seconds, {cases:,} cases, {accepted:,} accepted", end=", ")
+    print(f"{len(messages)} kinds of message, {len(failures)} distinct failures")
     return 1 if failures else 0
 
 
