@@ -1,6 +1,6 @@
 """`python -m dautool`"""
 
-from dautool.cli.main import main
+from dautool.cli.process import run
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(run())

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import atexit
-import errno
-import gc
-import io
 import os
 import sys
+import traceback
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import import_module
 from itertools import pairwise
 from typing import NoReturn
 
 from dautool import __version__
-from dautool.cli.outcome import EXIT_CODES, Outcome, print_json, print_text, status_of
+from dautool.cli import exits, interrupts
+from dautool.cli.outcome import Outcome, json_text, print_text, status_of
 from dautool.diagnostics import Diagnostic, InputError, error, unknown_name
 
 COMMANDS = {
@@ -39,8 +36,6 @@ COMMANDS = {
 }
 """Each has a module in this package, with `configure(parser)` and `run(arguments)`, which yields outcomes."""
 
-BUG, INTERRUPTED, CLOSED_PIPE = 101, 130, 141
-
 _EPILOG = """exit codes:
   0 every requirement holds    1 one is violated    2 bad input or usage
   3 one is undecided           101 a bug            130 interrupted
@@ -53,29 +48,9 @@ class _Parser(argparse.ArgumentParser):
         raise error("bad-option", message, None, f"see `{self.prog} --help`")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(100_000)  # a run makes millions of small objects, and next to no cycles
-    atexit.register(gc.freeze)  # nor is there any use in searching them on the way out
-    words = list(sys.argv[1:] if argv is None else argv)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    try:
-        code = _run(words)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except OSError as fault:  # of the output itself, since faults of files are diagnostics
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again on its way out
-        if isinstance(fault, BrokenPipeError):
-            return CLOSED_PIPE
-        with suppress(OSError):
-            print(f"error[unwritable-file]: cannot write the output: {str(fault.strerror).lower()}", file=sys.stderr)
-        return EXIT_CODES["error"]
-    return code
-
-
-def _run(words: list[str]) -> int:
+def main(argv: Sequence[str]) -> int:
+    """Runs one command line in this process. It raises only if the output itself fails."""
+    words = list(argv)
     command = words[0] if words and words[0] in COMMANDS else None
     as_json, code = _asks_for_json(words), None
     outcomes: list[Outcome] = []
@@ -91,36 +66,38 @@ def _run(words: list[str]) -> int:
         command = getattr(arguments, "command", command)
         for outcome in import_module(f"dautool.cli.{words[0]}").run(arguments):
             emit(outcome)
-        if as_json:
-            print_json(command, outcomes)
-        return EXIT_CODES[status_of(outcomes)]
+        document = json_text(command, outcomes) if as_json else ""
     except SystemExit as done:  # after --help or --version
         return int(done.code or 0)
-    except InputError as fault:
-        diagnostics = fault.diagnostics
-    except MemoryError:
-        diagnostics = (Diagnostic("error", "out-of-memory", "this job needs more memory than there is"),)
-    except KeyboardInterrupt:
-        diagnostics, code = (Diagnostic("error", "interrupted", "interrupted"),), INTERRUPTED
-    except Exception as fault:
-        if os.environ.get("DAUTOOL_TRACEBACK") or (isinstance(fault, OSError) and _is_about_output(fault)):
+    except (Exception, KeyboardInterrupt) as fault:
+        if (explained := _explained(fault)) is None:
             raise
-        advice = "this is a bug in dautool; the environment variable DAUTOOL_TRACEBACK=1 shows where"
-        diagnostics, code = (Diagnostic("error", "internal-error", f"{fault!r}", None, advice),), BUG
-    outcomes = [Outcome(outcome.status, outcome.diagnostics) for outcome in outcomes]
-    emit(Outcome("error", diagnostics))
-    if as_json:
-        print_json(command, outcomes)
-    return code or EXIT_CODES["error"]
+        traceback.clear_frames(fault.__traceback__)  # which gives the memory back, if that ran out
+        diagnostics, code = explained
+        outcomes = [Outcome(outcome.status, outcome.diagnostics) for outcome in outcomes]
+        emit(Outcome("error", diagnostics))
+        document = json_text(command, outcomes) if as_json else ""
+    sys.stdout.write(document)
+    return code or exits.BY_STATUS[status_of(outcomes)]
+
+
+def _explained(fault: BaseException) -> tuple[Sequence[Diagnostic], int | None] | None:
+    """What to say of a failure, and its exit code if it has one of its own. `None` if it is not to be caught here."""
+    if isinstance(fault, KeyboardInterrupt) or interrupts.pressed.is_set():
+        return [Diagnostic("error", "interrupted", "interrupted")], exits.INTERRUPTED
+    if isinstance(fault, InputError):
+        return fault.diagnostics, None
+    if isinstance(fault, MemoryError):
+        return [Diagnostic("error", "out-of-memory", "this job needs more memory than there is")], None
+    if os.environ.get("DAUTOOL_TRACEBACK") or exits.is_about_output(fault):
+        return None
+    advice = "this is a bug in dautool; the environment variable DAUTOOL_TRACEBACK=1 shows where"
+    return [Diagnostic("error", "internal-error", f"{fault!r}", None, advice)], exits.BUG
 
 
 def _asks_for_json(words: list[str]) -> bool:
     """Known before the options are parsed, so that a fault in them is JSON too."""
     return "--json" in words or "--format=json" in words or ("--format", "json") in pairwise(words)
-
-
-def _is_about_output(fault: OSError) -> bool:
-    return fault.filename is None and fault.errno in (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 
 def _parse(command: str | None, words: list[str]) -> argparse.Namespace:

@@ -8,14 +8,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TextIO
 
+from dautool.cli import exits
 from dautool.diagnostics import Diagnostic
 from dautool.views.diagnostics import diagnostic_json, diagnostic_text
 from dautool.views.style import Style
 
 SCHEMA = 1
-EXIT_CODES = {"error": 2, "violated": 1, "unknown": 3, "ok": 0}
-"""Each outranks those after it."""
-
 _MOST_DIAGNOSTICS = 50
 
 
@@ -30,10 +28,10 @@ class Outcome:
 
 
 def status_of(outcomes: Sequence[Outcome]) -> str:
-    return next((status for status in EXIT_CODES if any(o.status == status for o in outcomes)), "ok")
+    return next((status for status in exits.BY_STATUS if any(o.status == status for o in outcomes)), "ok")
 
 
-def print_json(command: str | None, outcomes: Sequence[Outcome]) -> None:
+def json_text(command: str | None, outcomes: Sequence[Outcome]) -> str:
     document = {
         "schema": SCHEMA,
         "command": command,
@@ -41,7 +39,7 @@ def print_json(command: str | None, outcomes: Sequence[Outcome]) -> None:
         "diagnostics": [diagnostic_json(d) for outcome in outcomes for d in outcome.diagnostics],
         "results": [outcome.json() for outcome in outcomes if outcome.json is not None],
     }
-    sys.stdout.write(json.dumps(document, allow_nan=False) + "\n")
+    return json.dumps(document, allow_nan=False) + "\n"
 
 
 def print_text(outcome: Outcome, first: bool) -> None:

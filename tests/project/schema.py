@@ -6,7 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from dautool.cli.outcome import EXIT_CODES, SCHEMA
+from dautool.cli.exits import BY_STATUS
+from dautool.cli.outcome import SCHEMA
 from dautool.views.diagnostics import DiagnosticJson
 
 PATH = Path(__file__).parents[2] / "dautool/schema.json"
@@ -51,7 +52,7 @@ def generate():
         "properties": {
             "schema": {"const": SCHEMA},
             "command": {"type": ["string", "null"]},
-            "status": {"enum": list(EXIT_CODES)},
+            "status": {"enum": list(BY_STATUS)},
             "diagnostics": {"type": "array", "items": diagnostic},
             "results": {"type": "array"},
         },
