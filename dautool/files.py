@@ -116,8 +116,8 @@ def replacing(path: StrPath) -> Iterator[Path]:
         if target.exists() and not target.is_file():  # a device or pipe must be written to, not replaced
             yield target
             return
-        if target.exists() and not os.access(target, os.W_OK):  # renaming would get round that
-            raise OSError("it is read-only")
+        if target.exists():  # fail now if it is read-only, or open in a spreadsheet on Windows
+            target.open("ab").close()
         target = Path(os.path.realpath(target))
         with _folder(target.parent):
             scratch = target.with_name(f".dautool-{os.urandom(6).hex()}{target.suffix}")

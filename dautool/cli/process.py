@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import atexit
 import gc
-import io
 import os
 import sys
 from contextlib import suppress
+from typing import TextIO
 
 from dautool.cli import exits, interrupts
 
@@ -39,15 +39,17 @@ def _prepare() -> None:
     atexit.register(gc.freeze)  # nor is there any use in searching them on the way out
     for variable in _THREADS:  # the number of threads changes the order of sums, and so the last digits
         os.environ.setdefault(variable, "1")
-    for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # closed by whoever started the program
-            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
-        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    sys.stdout, sys.stderr = _reopened(sys.stdout, -1), _reopened(sys.stderr, 1)
     if sys.platform == "win32":
         import colorama
 
         colorama.just_fix_windows_console()
+
+
+def _reopened(stream: TextIO | None, buffering: int) -> TextIO:
+    """In UTF-8 and with a buffer. Without one, as under PYTHONUNBUFFERED, Python drops the rest of a partial write."""
+    descriptor = os.open(os.devnull, os.O_WRONLY) if stream is None else stream.fileno()  # None if it was closed
+    return open(descriptor, "w", buffering, "utf-8", "backslashreplace", newline="\n", closefd=False)
 
 
 def _lost_output(fault: OSError) -> int:
