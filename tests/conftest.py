@@ -50,5 +50,10 @@ def cli(capsys, monkeypatch):
 
 
 @pytest.fixture
+def schema():
+    return validator()
+
+
+@pytest.fixture
 def examples():
     return Path(__file__).parents[1] / "examples"
