@@ -64,8 +64,8 @@ class DauFile(pytest.File):
 
     @cached_property
     def result(self) -> CheckResult | InputError:
-        from dautool.api.analysis import MIN_SUPPORT
         from dautool.api.checking import check
+        from dautool.api.options import MIN_SUPPORT
         from dautool.diagnostics import InputError
 
         support = self.config.getoption("dau_min_support")

@@ -17,7 +17,6 @@ from dautool.learning.fit import Fit
 from dautool.syntax import statements as st
 
 Status = Literal["ok", "violated", "unknown", "error"]
-MIN_SUPPORT = 0.95
 
 _SETTLE = "`--exact` settles it, however long that takes; `--tolerance 1e-9` counts such small differences as ties"
 

@@ -8,8 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
-from dautool.api.analysis import MIN_SUPPORT
-from dautool.api.options import Options
+from dautool.api.options import MIN_SUPPORT, Options
 from dautool.api.ranges import at_least
 from dautool.api.stages import load, precision_of
 from dautool.build.problem import Problem

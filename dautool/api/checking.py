@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Unpack
 
-from dautool.api.analysis import MIN_SUPPORT, analyse
-from dautool.api.options import Options, several, share
+from dautool.api.analysis import analyse
+from dautool.api.options import MIN_SUPPORT, Options, several, share
 from dautool.api.results import CheckResult, analysis_of
 from dautool.api.stages import load, weigh
 from dautool.build.filling import filled_in

@@ -9,10 +9,10 @@ from typing import Literal, Unpack
 
 import numpy as np
 
-from dautool.api.analysis import MIN_SUPPORT, Analysis
+from dautool.api.analysis import Analysis
 from dautool.api.checking import check
 from dautool.api.discovering import discovered
-from dautool.api.options import Options
+from dautool.api.options import MIN_SUPPORT, Options
 from dautool.api.results import CheckResult, SpecResult
 from dautool.arrays import Ints
 from dautool.diagnostics import Diagnostic, InputError, Log

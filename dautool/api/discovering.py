@@ -10,8 +10,8 @@ from typing import Unpack
 
 import numpy as np
 
-from dautool.api.analysis import MIN_SUPPORT, Analysis, advise_on_criterion
-from dautool.api.options import Options, several, share
+from dautool.api.analysis import Analysis, advise_on_criterion
+from dautool.api.options import MIN_SUPPORT, Options, several, share
 from dautool.api.results import RankedResult
 from dautool.api.stages import load, weigh
 from dautool.arrays import Floats, Ints

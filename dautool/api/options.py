@@ -15,6 +15,9 @@ Number = int | float | Fraction | str
 
 Word = TypeVar("Word", bound=str)
 
+MIN_SUPPORT = 0.95
+"""The default of `min_support`: a `require` with less support is undecided."""
+
 
 class Options(TypedDict, total=False):
     set: Mapping[str, Number | bool] | None

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Unpack
 
-from dautool.api.analysis import MIN_SUPPORT, Status, analyse
-from dautool.api.options import Number, Options, several, share
+from dautool.api.analysis import Status, analyse
+from dautool.api.options import MIN_SUPPORT, Number, Options, several, share
 from dautool.api.results import CheckResult
 from dautool.api.stages import load, number_of, weigh
 from dautool.diagnostics import Diagnostic, Log, counted, error, listed

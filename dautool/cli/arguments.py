@@ -7,7 +7,8 @@ from collections.abc import Collection
 from typing import Any, cast
 
 from dautool import limits
-from dautool.api.options import Options
+from dautool.api.options import MIN_SUPPORT, Options
+from dautool.model.criteria import CRITERIA
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -23,8 +24,8 @@ def add_summary(parser: argparse.ArgumentParser) -> None:
 
 
 def add_min_support(parser: argparse.ArgumentParser) -> None:
-    text = "a requirement with less support is undecided (default 0.95)"
-    parser.add_argument("--min-support", type=float, default=0.95, metavar="P", help=text)
+    text = f"a requirement with less support is undecided (default {MIN_SUPPORT})"
+    parser.add_argument("--min-support", type=float, default=MIN_SUPPORT, metavar="P", help=text)
 
 
 def add_timeout(parser: argparse.ArgumentParser, default: float) -> None:
@@ -56,7 +57,7 @@ def add_model_options(parser: argparse.ArgumentParser, without: Collection[str] 
             parser.add_argument(flag, help=text, **details)
 
     add("--set", "override a constant or fix a weight", action="append", type=setting, default=[], metavar="NAME=VALUE")
-    add("--optimal", "dominance, weak_dominance, best_case, worst_case or expected", metavar="CRITERION")
+    add("--optimal", f"override the file's criterion: {', '.join(CRITERIA)}", metavar="CRITERION")
     add("--method", "how to learn weights: direct, bradley-terry, borda, d-comp, s-comp or a plugin's")
     add("--exact", "settle every tie exactly, however long that takes", action="store_true")
     add("--tolerance", "count differences up to this size as ties", default="0", metavar="EPSILON")

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from dautool import extras
-from dautool.api.analysis import MIN_SUPPORT
 from dautool.api.checking import check
 from dautool.api.discovering import ObligationsResult, discovered
-from dautool.api.options import Options, several
+from dautool.api.options import MIN_SUPPORT, Options, several
 from dautool.api.results import CheckResult
 from dautool.diagnostics import InputError
 from dautool.files import StrPath, refuse_to_replace, write_text

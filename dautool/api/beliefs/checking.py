@@ -9,9 +9,9 @@ from typing import Unpack
 
 import numpy as np
 
-from dautool.api.analysis import MIN_SUPPORT, Analysis, Status, analyse, judge
+from dautool.api.analysis import Analysis, Status, analyse, judge
 from dautool.api.beliefs.session import Session
-from dautool.api.options import Number, Options, several, share
+from dautool.api.options import MIN_SUPPORT, Number, Options, several, share
 from dautool.api.results import CheckResult, names_of
 from dautool.api.stages import load, precision_of
 from dautool.arrays import Floats, Mask
