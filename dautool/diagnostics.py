@@ -21,7 +21,8 @@ class Diagnostic:
     """One error, warning or note.
 
     `code` is a stable word, explained in `dautool/codes/`. `message` is one lowercase line with the user's names in
-    backticks. `help` is advice, and `replacement` is text that mends the fault when it is put in place of `span`.
+    backticks. `help` is advice, and `replacement` is text that mends the fault when it is put in the fault's place.
+    Programs read that place from `file`, `line`, `column`, `end_line` and `end_column`; `span` is internal.
     """
 
     severity: Severity
@@ -42,6 +43,15 @@ class Diagnostic:
     @property
     def column(self) -> int | None:
         return None if self.span is None else self.span.source.position(self.span.start)[1]
+
+    @property
+    def end_line(self) -> int | None:
+        return None if self.span is None else self.span.source.position(self.span.end)[0]
+
+    @property
+    def end_column(self) -> int | None:
+        """Just after the last character."""
+        return None if self.span is None else self.span.source.position(self.span.end)[1]
 
     def __str__(self) -> str:
         place = "" if self.span is None else f"{self.file}:{self.line}:{self.column}: "

@@ -11,5 +11,15 @@ from dautool.source import Span
 def require(module: str, extra: str, purpose: str, span: Span | None = None) -> None:
     """Fail with the install command unless `module`, which the extra provides, can be imported."""
     if find_spec(module) is None:
-        advice = f'in a clone of dautool, run `pip install ".[{extra}]"`'
+        advice = f'run `pip install ".[{extra}]"` in a clone of dautool'
+        if packages := _packages(extra):
+            advice += f", or `pip install {packages}` anywhere"
         raise error("missing-extra", f"{purpose} needs `{module}`, which is not installed", span, advice)
+
+
+def _packages(extra: str) -> str:
+    """What an extra installs, for someone who has a wheel and no clone. A package index has no `dautool` to name."""
+    from importlib.metadata import distributions
+
+    needs = (need.partition(";") for found in distributions(name="dautool") for need in found.requires or ())
+    return " ".join(dict.fromkeys(f'"{package}"' for package, _, marker in needs if f"'{extra}'" in marker))

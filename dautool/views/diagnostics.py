@@ -26,8 +26,6 @@ class DiagnosticJson(TypedDict):
 
 
 def diagnostic_json(diagnostic: Diagnostic) -> DiagnosticJson:
-    span = diagnostic.span
-    end_line, end_column = (None, None) if span is None else span.source.position(span.end)
     return {
         "severity": diagnostic.severity,
         "code": diagnostic.code,
@@ -36,8 +34,8 @@ def diagnostic_json(diagnostic: Diagnostic) -> DiagnosticJson:
         "file": diagnostic.file,
         "line": diagnostic.line,
         "column": diagnostic.column,
-        "end_line": end_line,
-        "end_column": end_column,
+        "end_line": diagnostic.end_line,
+        "end_column": diagnostic.end_column,
     }
 
 
