@@ -1,12 +1,16 @@
-"""Calls that really end at their deadline, because they run in a process that is then killed.
+"""Deadlines: one to poll, and calls that really end at theirs, because they run in a process that is then killed.
 
-z3 can ignore its own timeout for minutes. The child is a fresh interpreter that runs this file, so it needs no fork,
-never imports the caller's main script, and can be started from a daemonic worker. It ends itself when its standard
-input closes, so it cannot outlive a parent that was killed.
+A command's `--timeout` becomes one `Deadline` when the command starts. All its searching ends by then, and what is
+still open is undecided.
+
+z3 can ignore its own timeout for minutes, so it runs in a `Worker`. The child is a fresh interpreter that runs this
+file, so it needs no fork, never imports the caller's main script, and can be started from a daemonic worker. It ends
+itself when its standard input closes, so it cannot outlive a parent that was killed.
 """
 
 from __future__ import annotations
 
+import math
 import os
 import pickle
 import queue
@@ -21,12 +25,34 @@ from typing import IO, Any, TypeVar
 
 T = TypeVar("T")
 
+_PASSED = "the deadline passed"
 _LONGEST_WAIT = 0.2
 """Seconds. On Windows, Ctrl-C is only noticed between waits."""
 
 
 class Unfinished(Exception):
     """The call gave no result. The message says why: the deadline passed, or its process died."""
+
+
+class Deadline:
+    """The moment `seconds` of wall time from now. It means the same in a `Worker`, whose clock is the system's."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self._end = time.monotonic() + seconds
+
+    @property
+    def left(self) -> float:
+        """Seconds, never below 0."""
+        return max(self._end - time.monotonic(), 0.0)
+
+    @property
+    def passed(self) -> bool:
+        return not self.left
+
+    def check(self) -> None:
+        """Raises `Unfinished` once it has passed."""
+        if self.passed:
+            raise Unfinished(_PASSED)
 
 
 class Worker:
@@ -59,14 +85,14 @@ class Worker:
         return self._run(seconds, function, args, True)
 
     def _run(self, seconds: float, function: object, args: object, streaming: bool) -> Iterator[Any]:
-        end = time.monotonic() + seconds
+        deadline = Deadline(seconds)
         request = pickle.dumps(pickle.dumps((function, args, streaming)))
         child = self._child = self._child or _Child()
         kind = ""
         try:
             child.requests.put(request)
             while True:
-                kind, value = child.receive(end)
+                kind, value = child.receive(deadline)
                 if kind == "raised":
                     raise value
                 if kind == "ended":
@@ -104,18 +130,18 @@ class _Child:
                 stream.write(request)
                 stream.flush()
 
-    def receive(self, end: float) -> tuple[str, Any]:
+    def receive(self, deadline: Deadline) -> tuple[str, Any]:
         while True:
-            left = end - time.monotonic()
+            left = deadline.left
             try:
-                reply = self._replies.get(timeout=min(max(left, 0), _LONGEST_WAIT))
+                reply = self._replies.get(timeout=min(left, _LONGEST_WAIT))
             except queue.Empty:
-                if left <= 0:
-                    raise Unfinished("the deadline passed") from None
+                if not left:
+                    raise Unfinished(_PASSED) from None
                 continue
             if reply is None:
-                raise Unfinished("the deadline passed" if left <= 0 else "its process died, perhaps for lack of memory")
-            if left <= 0:
+                raise Unfinished("its process died, perhaps for lack of memory" if left else _PASSED)
+            if not left:
                 self.late = True
                 self._process.kill()  # what it has sent so far is still read
             kind, value = pickle.loads(reply)
