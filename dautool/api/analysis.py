@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from dautool.api.options import MIN_SUPPORT
 from dautool.build.problem import Problem
 from dautool.build.specs import Spec
 from dautool.checking.verdicts import Verdict, verdict_of
