@@ -57,7 +57,7 @@ def measure(work, path, **options):
     result = certify(path, timeout=20 * SECONDS, **options)
     seconds = cpu() - start
     kinds = ("always", "never", "depends", "unknown")
-    counts = {kind: sum(len(getattr(spec, kind)) for spec in result.specs) for kind in kinds}
+    counts = {kind: sum(len(getattr(spec.certified, kind)) for spec in result.specs) for kind in kinds}
     found = ", ".join(f"{count} {kind}" for kind, count in counts.items())
     row(work, f"{seconds:.1f} s: {found}", f"0 unknown in {SECONDS} s", seconds < SECONDS and not counts["unknown"])
 

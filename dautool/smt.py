@@ -17,18 +17,24 @@ _MOST_WORK = 2**32
 
 def number(value: Fraction | int) -> str:
     """`Decimal` converts an integer of any length, where `str` stops at 4,300 digits."""
-    size = f"(/ {Decimal(abs(value.numerator))}.0 {Decimal(value.denominator)}.0)"
+    size = f"{Decimal(abs(value.numerator))}.0"
+    if value.denominator > 1:
+        size = f"(/ {size} {Decimal(value.denominator)}.0)"
     return f"(- {size})" if value < 0 else size
 
 
 def linear(constant: Fraction | int, terms: Iterable[tuple[int, Fraction | int]]) -> str:
     """The constant, plus a multiple of each of some unknowns."""
-    return total([number(constant), *(f"(* {number(value)} w{j})" for j, value in terms if value)])
+    return total([number(constant), *(times(value, f"w{j}") for j, value in terms if value)])
 
 
 def compared(left: str, relation: str, right: str = "0") -> str:
     """The relation is `<`, `<=`, `==`, `>=` or `>`."""
     return f"({'=' if relation == '==' else relation} {left} {right})"
+
+
+def times(factor: Fraction | int, term: str) -> str:
+    return f"(* {number(factor)} {term})"
 
 
 def total(terms: Iterable[str]) -> str:
@@ -58,6 +64,8 @@ class Solver:
         self._unread = [f"(declare-const w{j} Real)" for j in range(unknowns)]
         self._switches: dict[int, Any] = {}
         self._variables = 0
+        self.last_work = 0
+        """What the last check spent."""
 
     def variable(self, definition: str | None = None) -> str:
         """A new real variable, or a short name for a term."""
@@ -80,11 +88,12 @@ class Solver:
         `work` is a budget in z3's own units, which unlike a deadline ends it at the same point on every run.
         """
         self._read()
-        return _checked(self._z3, [self._switches[switch] for switch in switches], work)
+        before = self._spent()
+        answer = _checked(self._z3, [self._switches[switch] for switch in switches], work)
+        self.last_work = (self._spent() - before) % _MOST_WORK
+        return answer
 
-    @property
-    def spent(self) -> int:
-        """The work of all checks so far, modulo 2³²."""
+    def _spent(self) -> int:
         counts = self._z3.statistics()
         return next((int(counts[i][1]) for i in range(len(counts)) if counts[i][0] == "rlimit count"), 0)
 

@@ -12,10 +12,12 @@ import numpy as np
 
 from dautool.api.analysis import Status
 from dautool.api.results import ModelSize, names_of
-from dautool.build.problem import Problem
 from dautool.certification.findings import Findings
+from dautool.certification.outline import Outline
 from dautool.certification.wording import region_text
 from dautool.diagnostics import Diagnostic
+from dautool.model.criteria import Criterion
+from dautool.syntax.words import normalised
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,19 @@ class Witness:
     weights: Mapping[str, Fraction]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Certified:
+    """Every state of the model is in just one of these."""
+
+    always: tuple[str, ...]
+    never: tuple[str, ...]
+    depends: tuple[str, ...]
+    unknown: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Certificate:
-    """One spec. Every state is in just one of `always`, `never`, `depends` and `unknown`."""
+    """One spec."""
 
     name: str
     kind: Literal["require", "query"]
@@ -38,10 +50,7 @@ class Certificate:
     """`None` for a formula that is not in the file."""
     verdict: bool | None
     """True if it always holds in the states that it names, false if it can fail in one, and otherwise `None`."""
-    always: tuple[str, ...]
-    never: tuple[str, ...]
-    depends: tuple[str, ...]
-    unknown: tuple[str, ...]
+    certified: Certified
     witnesses: tuple[Witness, ...]
     """For each state in `depends`, one that holds and then one that fails."""
     counterexample: Witness | None
@@ -50,71 +59,90 @@ class Certificate:
     """With one or two unknowns, the admissible weights at which it holds in all the states that it names."""
 
 
+@dataclass(frozen=True)
+class AdmissibleWeights:
+    unknowns: tuple[str, ...]
+    answers: float
+    """How many answers narrow them."""
+    confidence: float | None
+    """`None` if there are no answers, or they were taken strictly."""
+
+
 @dataclass(frozen=True, eq=False)
 class CertifyResult:
     diagnostics: tuple[Diagnostic, ...]
     """Warnings and notes."""
-    answers: float
-    """How many answers narrow the admissible weights."""
-    confidence: float | None
-    """`None` if there are no answers, or they were taken strictly."""
-    problem: Problem = field(repr=False)
-    """For dautool's own views, like `findings`. Neither is part of the public API."""
-    findings: Findings = field(repr=False)
+    _confidence: float | None = field(repr=False)
+    _outline: Outline = field(repr=False)
+    _findings: Findings = field(repr=False)
 
     @property
     def file(self) -> str:
-        return self.problem.file
-
-    @property
-    def criterion(self) -> str:
-        return self.problem.header.criterion
-
-    @property
-    def model(self) -> ModelSize:
-        graph = self.problem.model.graph
-        return ModelSize(graph.states, graph.choices, graph.edges)
-
-    @property
-    def unknowns(self) -> tuple[str, ...]:
-        return tuple(unknown.name for unknown in self.problem.model.weights.unknowns)
+        return self._outline.file
 
     @property
     def status(self) -> Status:
-        """`ok` if every requirement always holds, `violated` if one can fail, and otherwise `unknown`."""
+        """`violated` if a requirement can fail, or else `unknown` if one is undecided, or else `ok`."""
         required = {spec.verdict for spec in self.specs if spec.kind == "require"}
-        return "violated" if False in required else "unknown" if None in required else "ok"
+        if False in required:
+            return "violated"
+        return "unknown" if None in required or self._outline.partner_required else "ok"
+
+    @property
+    def criterion(self) -> Criterion:
+        return self._outline.criterion
+
+    @property
+    def maximised(self) -> str | None:
+        """The weight of an imported model, as it was written."""
+        return self._outline.maximised
+
+    @property
+    def model(self) -> ModelSize:
+        return ModelSize(len(self._outline.state_names), self._outline.choices, self._outline.transitions)
+
+    @property
+    def admissible(self) -> AdmissibleWeights:
+        answers = self._outline.answers
+        return AdmissibleWeights(self._outline.unknowns, answers, self._confidence if answers else None)
 
     @cached_property
     def specs(self) -> tuple[Certificate, ...]:
-        return tuple(map(self._certificate, range(len(self.problem.specs))))
+        # Many states share a witness's weights.
+        weights = [dict(zip(self._outline.unknowns, theta, strict=True)) for theta in self._findings.thetas]
+        return tuple(self._certificate(index, weights) for index in range(len(self._outline.specs)))
 
     def spec(self, name: str) -> Certificate:
         """Raises `KeyError` if there is no such spec."""
-        return {spec.name: spec for spec in self.specs}[name]
+        return {spec.name: spec for spec in self.specs}[normalised(name)]
 
-    def _certificate(self, index: int) -> Certificate:
-        spec, findings, names = self.problem.specs[index], self.findings, self.problem.model.state_names
+    def _certificate(self, index: int, weights: list[dict[str, Fraction]]) -> Certificate:
+        spec, findings, names = self._outline.specs[index], self._findings, self._outline.state_names
         (never, always), depends = findings.proved[index], findings.depends(index)
         failing = spec.states[findings.seen(index, False)[spec.states]]
         can_fail = len(failing) > 0 or never[spec.states].any()
         pieces = findings.regions.get(index)
 
         def witness(state: int, holds: bool) -> Witness:
-            theta = findings.thetas[findings.witness[index, int(holds), state]]
-            return Witness(names[state], holds, dict(zip(self.unknowns, theta, strict=True)))
+            return Witness(names[state], holds, weights[findings.witness[index, int(holds), state]])
 
         return Certificate(
             spec.name,
             spec.kind,
-            spec.text,
-            self.problem.line_of(spec.span),
-            False if can_fail else True if always[spec.states].all() else None,
-            always=names_of(always, names),
-            never=names_of(never, names),
-            depends=names_of(depends, names),
-            unknown=names_of(findings.unknown(index), names),
+            spec.formula,
+            spec.line,
+            verdict=False if can_fail else True if always[spec.states].all() else None,
+            certified=Certified(*(names_of(some, names) for some in (always, never, depends, findings.unknown(index)))),
             witnesses=tuple(witness(s, holds) for s in np.flatnonzero(depends).tolist() for holds in (True, False)),
             counterexample=witness(int(failing[0]), False) if len(failing) else None,
-            region=None if pieces is None else region_text(pieces, self.unknowns),
+            region=None if pieces is None else region_text(pieces, self._outline.unknowns),
         )
+
+
+def outline_of(result: CertifyResult) -> Outline:
+    """For dautool's own views, like `findings_of`."""
+    return result._outline
+
+
+def findings_of(result: CertifyResult) -> Findings:
+    return result._findings

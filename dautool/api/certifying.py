@@ -1,24 +1,29 @@
-"""`certify`."""
+"""`certify`. A second process loads the file and searches, so that a deadline can end either."""
 
 from __future__ import annotations
 
 import os
-import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Unpack
 
 from dautool.api.certificates import CertifyResult
-from dautool.api.options import Options, several
+from dautool.api.options import Options, check_keywords, seconds, several, within
 from dautool.api.stages import load, precision_of
 from dautool.build.problem import Problem
 from dautool.certification.findings import Findings, News
+from dautool.certification.outline import Outline
 from dautool.deadline import Unfinished, Worker
-from dautool.diagnostics import Log, counted, error
+from dautool.diagnostics import Diagnostic, Log, counted, error
 from dautool.files import StrPath, read_source, refuse_to_replace, write_text
+from dautool.progress import progress
 
 CONFIDENCE = 0.95
 TIMEOUT = 60.0
+LEAST_LOADING = 10.0
+"""The seconds that loading gets under a shorter timeout: without it there are no states to call unknown."""
 
 
 def certify(
@@ -36,75 +41,103 @@ def certify(
 
     Admissible weights meet the bounds and assumptions, and lie in the answers' likelihood-ratio region at the level
     `confidence`; or, if `strict`, order each compared pair as most of its answers do. What is still open `timeout`
-    seconds after the call is unknown. `smtlib` is a file to write the admissible weights to. `formulas` and `at` are
-    as for `check`. Raises `InputError` if the input cannot be used, or if no weights are admissible.
+    seconds after the call is unknown. `smtlib` is a file to write the admissible weights to. The rest is as for
+    `check`, but nothing is fitted, so there is no `method`. Raises `InputError` if the input cannot be used, if it
+    does not load in time, or if no weights are admissible.
     """
-    end, log = time.monotonic() + timeout, Log()
+    start, log = time.monotonic(), Log()
+    check_keywords(options, without=("method",))
     with log.reporting():
-        if not 0 < confidence < 1:
-            raise error("bad-option", "`confidence` must be more than 0 and less than 1")
-        if not timeout > 0:
-            raise error("bad-option", "`timeout` must be more than 0")
-        if options.get("method") not in (None, "direct"):
-            raise error("bad-option", "`certify` fits no weights, so it takes no `method`")
-        if options.get("text") is None:
-            options["text"] = read_source(path).text  # a pipe can be read only once
-        options["set"] = dict(options.get("set") or {})
-        question = os.fspath(path), options, tuple(several(formulas)), tuple(several(at))
-        problem = load(question[0], log, *question[1:])
+        timeout, confidence = seconds(timeout), within(confidence, "confidence", 0, 1, strictly=True)
         precision_of(options)
-        for broken in (found for found in log.diagnostics if found.code == "outside-assumptions"):
-            raise error("no-admissible-weights", "no weights are admissible with the values that are set", broken.span)
+        if options.get("text") is None:
+            options["text"] = read_source(path).text  # the path may be this process's standard input
+        options["set"] = dict(options.get("set") or {})
+        question = _Question(os.fspath(path), tuple(several(formulas)), tuple(several(at)), options)
+        with Worker() as worker:
+            try:
+                outline, diagnostics = worker.call(_left(start, max(timeout, LEAST_LOADING)), _outline, question)
+            except Unfinished as fault:
+                advice = "raise `--timeout`, or try a smaller model"
+                raise error("not-loaded", f"`{path}` was not loaded: {fault}", None, advice) from None
+            log.extend(diagnostics)
+            if smtlib is not None:
+                refuse_to_replace(smtlib, outline.inputs)
+            batches = worker.stream(_left(start, timeout), _search, question, strict, confidence)
+            findings = _gathered(batches, outline, log)
         if smtlib is not None:
-            refuse_to_replace(smtlib, problem.inputs)
-        findings, stopped = Findings(len(problem.specs), problem.model.graph.states), None
-        try:
-            with Worker() as worker:
-                for batch in worker.stream(end - time.monotonic(), _search, *question, strict, confidence):
-                    for news in batch:
-                        findings.add(news)
-        except Unfinished as fault:
-            stopped = str(fault)
-        log.extend(findings.diagnostics)
-        _advise(problem, findings, stopped, log)
-        if smtlib is not None:
-            _export(problem, findings, smtlib)
-    answered = problem.survey.answers is not None and bool(problem.model.weights.unknowns)
-    answers = float(problem.survey.answers.count.sum()) if problem.survey.answers and answered else 0.0
-    return CertifyResult(log.diagnostics, answers, None if strict or not answers else confidence, problem, findings)
+            _export(outline, findings, smtlib)
+    return CertifyResult(log.diagnostics, None if strict else confidence, outline, findings)
 
 
-def _search(
-    path: str, options: Options, formulas: Sequence[str], at: Sequence[str], strict: bool, confidence: float
-) -> Iterator[list[News]]:
-    """Runs in a process of its own, which loads the file again: formulas and lazy numbers cannot be sent to it."""
-    from dautool.certification.search import search
-
-    sys.set_int_max_str_digits(0)  # numbers pass to and from z3 as text
-    problem = load(path, Log(), options, formulas, at)
-    return search(problem, precision_of(options), strict, confidence, options.get("seed", 0))
+def _left(start: float, allowed: float) -> float:
+    return start + allowed - time.monotonic()
 
 
-def _advise(problem: Problem, findings: Findings, stopped: str | None, log: Log) -> None:
-    for index, spec in enumerate(problem.specs):
+def _gathered(batches: Iterable[list[News]], outline: Outline, log: Log) -> Findings:
+    findings, stopped = Findings(len(outline.specs), len(outline.state_names)), None
+    try:
+        with progress("certifying", "verdicts", findings.open) as advance:
+            for batch in batches:
+                before = findings.open
+                for news in batch:
+                    findings.add(news)
+                advance(before - findings.open)
+    except Unfinished as fault:
+        stopped = str(fault)
+    log.extend(findings.diagnostics)
+    for index, spec in enumerate(outline.specs):
         if count := int(findings.unknown(index).sum()):
             reason = stopped or "neither a proof nor a witness was found"
             advice = "raise `--timeout`" if stopped else "try `--exact`, or a slightly different `--confidence`"
             message = f"`{spec.name}` is unknown in {counted(count, 'state')}: {reason}"
-            log.warning("not-certified", message, spec.statement.name.span, f"{advice}; tighter bounds help too")
-    if stopped and not any(findings.unknown(index).any() for index in range(len(problem.specs))):
+            log.warning("not-certified", message, spec.name_span, f"{advice}; tighter bounds help too")
+    if stopped and not findings.open:
         log.note("not-certified", f"the search was cut short: {stopped}", None, "raise `--timeout`")
-    for statement in problem.partner_specs:
-        message = f"`{statement.name.text}` is about the partner, so it was not certified"
-        log.warning("needs-policy", message, statement.name.span, "check it with `dautool check --under POLICY`")
-    if not problem.model.weights.unknowns:
-        log.note("nothing-to-learn", f"`{problem.file}` has no unknown weights, so its verdicts are those of `check`")
+    return findings
 
 
-def _export(problem: Problem, findings: Findings, path: StrPath) -> None:
+def _export(outline: Outline, findings: Findings, path: StrPath) -> None:
     from dautool.certification.smtlib import smtlib_script
 
     if findings.clauses is None:
-        message = "time ran out before the admissible weights were found, so there is nothing to export"
+        message = "the search ended before the admissible weights were found, so there is nothing to export"
         raise error("not-certified", message, None, "raise `--timeout`")
-    write_text(path, smtlib_script([unknown.name for unknown in problem.model.weights.unknowns], findings.clauses))
+    write_text(path, smtlib_script(outline.unknowns, findings.clauses))
+
+
+@dataclass(frozen=True)
+class _Question:
+    """The functions below run in the second process, which is asked just one of these."""
+
+    path: str
+    formulas: tuple[str, ...]
+    at: tuple[str, ...]
+    options: Options = field(hash=False)
+
+
+@lru_cache(maxsize=1)
+def _loaded(question: _Question) -> tuple[Problem, Log]:
+    log = Log()
+    return load(question.path, log, question.options, question.formulas, question.at), log
+
+
+def _outline(question: _Question) -> tuple[Outline, tuple[Diagnostic, ...]]:
+    problem, log = _loaded(question)
+    for broken in (found for found in log.diagnostics if found.code == "outside-assumptions"):
+        log.error("no-admissible-weights", "no weights are admissible with the values that are set", broken.span)
+    log.raise_errors()
+    for spec in problem.partner_specs:
+        message = f"`{spec.name.text}` is about the partner, so it was not certified"
+        say = log.warning if spec.kind == "require" else log.note
+        say("needs-policy", message, spec.name.span, "check it with `dautool check --under POLICY`")
+    if not problem.model.weights.unknowns:
+        log.note("nothing-to-learn", f"`{problem.file}` has no unknown weights, so its verdicts are those of `check`")
+    return Outline.of(problem), log.diagnostics
+
+
+def _search(question: _Question, strict: bool, confidence: float) -> Iterator[list[News]]:
+    from dautool.certification.search import search
+
+    options = question.options
+    return search(_loaded(question)[0], precision_of(options), strict, confidence, options.get("seed", 0))

@@ -12,10 +12,11 @@ import numpy as np
 from dautool.arrays import Floats
 from dautool.build.problem import Problem
 from dautool.certification.cells import Cell
+from dautool.certification.conflicts import solution
 from dautool.certification.forms import EdgeForms, item_forms
-from dautool.certification.geometry import Condition, Point, Theta, scaled_floats
+from dautool.certification.geometry import Clause, Condition, Point, Theta, scaled_floats
 from dautool.certification.likelihood import Likelihood
-from dautool.certification.statements import Clause, declared, majorities
+from dautool.certification.statements import declared, majorities
 from dautool.diagnostics import Log, error
 from dautool.learning.constraints import Region, region_of
 from dautool.learning.contrasts import Pairs
@@ -114,8 +115,6 @@ def admissible_weights(problem: Problem, forms: EdgeForms, strict: bool, confide
     clauses = tuple(dict.fromkeys(clause for statement in statements for clause in statement.clauses))
     solutions: tuple[Theta, ...] = ()
     if weights.assumptions or (answered and strict):
-        from dautool.certification.conflicts import solution
-
         solutions = (solution(statements, len(weights.unknowns)),)
     conditions = [clause[0] for clause in clauses if len(clause) == 1]
     rows = tuple(c.assumption for c in conditions) if answered and strict else weights.assumptions

@@ -14,9 +14,8 @@ from dautool.certification.cells import Cell
 from dautool.certification.geometry import Condition, Point, Relation
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.groups import marked, members
-from dautool.model.automaton import Criterion
+from dautool.model.criteria import CRITERIA, Aim, Criterion
 from dautool.values.order import best_of
-from dautool.values.problem import COMPARED, HIGH, LOW, Aim
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,10 @@ class Claim:
 
 def beating(criterion: Criterion) -> tuple[Claim, ...]:
     """A rival beats a choice when all of these hold of the rival and the choice."""
-    if criterion == "weak_dominance":
-        return Claim(LOW, HIGH, False), Claim(HIGH, LOW, True)
-    return (Claim(*COMPARED[criterion], True),)
+    order = CRITERIA[criterion]
+    if order.weak:
+        return Claim(order.rival, order.judged, False), Claim(order.judged, order.rival, True)
+    return (Claim(order.rival, order.judged, True),)
 
 
 class Values(Protocol):

@@ -24,9 +24,9 @@ from dautool.certification.geometry import Condition, Form, Point, dot, minus
 from dautool.certification.mixtures import Mixtures
 from dautool.certification.strategies import Game
 from dautool.graph.choices import ChoiceGraph
+from dautool.model.criteria import HIGH, LOW, Aim
 from dautool.model.numbers import Numbers
 from dautool.values.precision import ROUNDING, BudgetSpent
-from dautool.values.problem import HIGH, LOW, Aim
 
 _BLOCK = 2_000_000
 _STUBBORN = 3

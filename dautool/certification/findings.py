@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dautool.arrays import Ints, Mask
-from dautool.certification.geometry import Condition, Theta
-from dautool.certification.statements import Clause
+from dautool.certification.geometry import Clause, Piece, Theta
 from dautool.diagnostics import Diagnostic
 
 
@@ -33,10 +32,10 @@ class Proved:
 
 @dataclass(frozen=True)
 class Mapped:
-    """Among admissible weights, the spec holds in all the states that it names just if one of these lists holds."""
+    """Among admissible weights, the spec holds in all the states that it names just if one of the pieces does."""
 
     spec: int
-    pieces: tuple[tuple[Condition, ...], ...]
+    pieces: tuple[Piece, ...]
 
 
 @dataclass(frozen=True)
@@ -57,9 +56,12 @@ class Findings:
         self.witness = np.full((specs, 2, states), -1)
         """An index into `thetas`, or -1."""
         self.thetas: list[Theta] = []
-        self.regions: dict[int, tuple[tuple[Condition, ...], ...]] = {}
+        self.regions: dict[int, tuple[Piece, ...]] = {}
         self.clauses: list[Clause] | None = None
         self.diagnostics: list[Diagnostic] = []
+        self.open = specs * states
+        """How many verdicts are unknown."""
+        self._unknown = np.ones((specs, states), dtype=bool)
 
     def add(self, news: News) -> None:
         match news:
@@ -71,18 +73,28 @@ class Findings:
             case Mapped(spec, pieces):
                 self.regions[spec] = pieces
             case Bounded(clauses):
-                self.clauses = [*(self.clauses or ()), *clauses]
+                self.clauses = self.clauses or []
+                self.clauses += clauses
             case Diagnostic():
                 self.diagnostics.append(news)
         if isinstance(news, Witnessed | Proved):
-            shown = (self.proved[news.spec][:, news.states], self.witness[news.spec][:, news.states] >= 0)
-            assert not (shown[0] & (shown[0] | shown[1])[::-1]).any(), "a witness contradicts a proof"
+            self._review(news.spec, news.states)
+
+    def _review(self, spec: int, states: Ints) -> None:
+        proved, seen = self.proved[spec][:, states], self.witness[spec][:, states] >= 0
+        assert not (proved & (proved | seen)[::-1]).any(), "a witness contradicts a proof"
+        decided = states[(proved.any(axis=0) | seen.all(axis=0)) & self._unknown[spec, states]]
+        self._unknown[spec, decided] = False
+        self.open -= len(decided)
 
     def depends(self, spec: int) -> Mask:
         return np.asarray((self.witness[spec] >= 0).all(axis=0))
 
     def unknown(self, spec: int) -> Mask:
-        return np.asarray(~self.proved[spec].any(axis=0) & ~self.depends(spec))
+        return np.array(self._unknown[spec])
+
+    def is_unknown(self, spec: int, state: int) -> bool:
+        return bool(self._unknown[spec, state])
 
     def seen(self, spec: int, truth: bool) -> Mask:
         return np.asarray(self.witness[spec, int(truth)] >= 0)

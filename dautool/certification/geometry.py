@@ -115,4 +115,9 @@ class Condition:
         return value > 0 if self.relation == ">" else value >= 0 if self.relation == ">=" else value == 0
 
 
+Clause = tuple[Condition, ...]
+"""At least one of them holds."""
+Piece = tuple[Condition, ...]
+"""All of them hold."""
+
 _TURNED: dict[Literal["<=", "<", "=="], Relation] = {"<=": ">=", "<": ">", "==": "=="}

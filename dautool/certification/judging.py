@@ -20,10 +20,9 @@ from dautool.certification.geometry import Point
 from dautool.certification.minimum import Minimum
 from dautool.certification.reach import reach_of
 from dautool.checking.checker import Bounds, Checker
-from dautool.checking.paths import Paths
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.groups import marked
-from dautool.logic.formula import Formula, Level, Op
+from dautool.logic.formula import Formula
 from dautool.values.precision import Precision
 
 Facts = Mapping[Values, Bounds]
@@ -39,6 +38,8 @@ class Standing(NamedTuple):
 
 
 class Judge:
+    """Checks formulas under `Facts`. What no choice's standing can change is computed once, by the `_blind` checker."""
+
     def __init__(self, problem: Problem, forms: EdgeForms, precision: Precision) -> None:
         self.model, self._forms, self._precision = problem.model, forms, precision
         self.claims = beating(problem.header.criterion)
@@ -48,16 +49,20 @@ class Judge:
         self._nothing: dict[Values, Bounds] = {}
         self.main = self._values(self.model.graph, np.arange(self.model.graph.edges))
         self._blind: Checker | None = None
-        self._blind = self._checker(self.nothing)
+        self._blind = self._checker(self._at_any_weights)
 
-    def nothing(self, values: Values) -> Bounds:
-        """What is known at any weights: a sole choice is optimal."""
+    def _at_any_weights(self, values: Values) -> Bounds:
+        """A sole choice is optimal."""
         if values not in self._nothing:
-            self._nothing[values] = _closed(values.graph, *np.array([[False], [True]]).repeat(values.graph.choices, 1))
+            none = np.zeros(values.graph.choices, dtype=bool)
+            self._nothing[values] = _closed(values.graph, none, ~none)
         return self._nothing[values]
 
+    def known(self, values: Values, facts: Facts) -> Bounds:
+        return facts.get(values) or self._at_any_weights(values)
+
     def truth(self, formula: Formula, facts: Facts) -> Bounds:
-        return self.truth_by(formula, lambda values: facts.get(values) or self.nothing(values))
+        return self.truth_by(formula, lambda values: self.known(values, facts))
 
     def truth_by(self, formula: Formula, optimal: Callable[[Values], Bounds]) -> Bounds:
         return self._checker(optimal).states(formula)
@@ -89,7 +94,7 @@ class Judge:
         relevant, distance = self.relevant(formula, seed, known), self._distances(formula, seed, complete)
         found = []
         for values, full in complete.items():
-            part, where = known.get(values) or self.nothing(values), self._states[values]
+            part, where = self.known(values, known), self._states[values]
             for choice in np.flatnonzero(is_open(part) & ~is_open(full) & relevant[where]).tolist():
                 found.append((distance[where[choice]], Standing(values, choice, bool(full.sure[choice]))))
         return [standing for _, standing in sorted(found, key=lambda pair: (pair[0], pair[1].optimal))]
@@ -104,7 +109,7 @@ class Judge:
             facts = dict(known)
             for i, values in enumerate(graphs):
                 _, choices, optimal = table[some][table[some, 0] == i].T
-                size, part = values.graph.choices, known.get(values) or self.nothing(values)
+                size, part = values.graph.choices, self.known(values, known)
                 facts[values] = with_standings(values, part, marked(choices, size), marked(choices[optimal > 0], size))
             return not is_open(self.truth(formula, facts))[state]
 
@@ -112,15 +117,14 @@ class Judge:
 
     def _checker(self, optimal: Callable[[Values], Bounds]) -> Checker:
         model = self.model
-        checker = _Checker(
+        return Checker(
             model.graph,
             model.probability,
             optimal(self.main),
             lambda graph, edges: optimal(self._values(graph, edges)),
             self._precision,
+            blind=self._blind,
         )
-        checker.blind = self._blind
-        return checker
 
     def _values(self, graph: ChoiceGraph, edges: Ints) -> Values:
         key = tuple(array.tobytes() for array in (edges, graph.choice_start, graph.edge_start, graph.target))
@@ -154,7 +158,7 @@ class Sighting:
         return self._asked[values]
 
     def known(self, values: Values) -> Bounds:
-        return self._known.get(values) or self._judge.nothing(values)
+        return self._judge.known(values, self._known)
 
     def _optimal(self, values: Values) -> Bounds:
         reasons, asked = self.reasons(values)
@@ -174,30 +178,3 @@ def _closed(graph: ChoiceGraph, sure: Mask, possible: Mask) -> Bounds:
     """Some choice is optimal, so one that is left alone is."""
     alone = np.add.reduceat(possible, graph.choice_start[:-1], dtype=np.intp) == 1
     return Bounds.of(sure | (possible & alone[graph.choice_state]), possible)
-
-
-class _Checker(Checker):
-    """Leaves to the `blind` checker, which lasts, whatever does not depend on the weights."""
-
-    blind: Checker | None = None
-
-    def _evaluate(self, formula: Formula) -> Bounds:
-        if self.blind is not None and not formula.deontic and formula.level is not Level.PATH:
-            return self.blind.bounds(formula)
-        return super()._evaluate(formula)
-
-    def _side(self, formula: Formula, winners: Bounds, sure: bool) -> Mask:
-        self._static = formula.op is Op.PERMITTED and not formula.args[0].deontic
-        holds = super()._side(formula, winners, sure)
-        self._static = False
-        if sure and winners.open and formula.op is Op.STRATEGIC:  # whichever choices are optimal
-            breaks = self.paths(strategic=True, sure=False).search(~formula.args[0]).choices
-            return holds | ~self.graph.states_with(breaks & winners.possible)
-        return holds
-
-    _static = False
-
-    def paths(self, *, strategic: bool, sure: bool = True) -> Paths:
-        if self._static and self.blind is not None:
-            return self.blind.paths(strategic=False, sure=sure)
-        return super().paths(strategic=strategic, sure=sure)

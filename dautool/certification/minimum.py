@@ -20,9 +20,9 @@ from dautool.certification.forms import EdgeForms
 from dautool.certification.geometry import Condition, Point, minus
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.groups import marked
+from dautool.model.criteria import Aim
 from dautool.values.bottleneck import bottleneck_values
 from dautool.values.order import ranks
-from dautool.values.problem import Aim
 
 
 class Minimum:

@@ -9,7 +9,7 @@ import numpy as np
 from dautool.build.specs import Spec
 from dautool.certification.admissible import Admissible
 from dautool.certification.cells import Cell
-from dautool.certification.geometry import Condition
+from dautool.certification.geometry import Condition, Piece
 from dautool.certification.judging import Facts, Judge, is_open
 from dautool.certification.splitting import View
 from dautool.graph.groups import marked
@@ -17,8 +17,6 @@ from dautool.graph.groups import marked
 MOST_UNKNOWNS = 2
 _MOST_CELLS = 1000
 _LONGEST = 10**1000
-
-Piece = tuple[Condition, ...]
 
 
 def region_of_spec(judge: Judge, admissible: Admissible, spec: Spec, root: Cell) -> tuple[Piece, ...] | None:

@@ -24,6 +24,7 @@ from dautool.certification.geometry import Point
 from dautool.certification.judging import Judge
 from dautool.certification.ledger import Ledger
 from dautool.certification.sampling import first_points, on_faces, sample
+from dautool.certification.solving import Proposer
 from dautool.certification.splitting import Splitter
 from dautool.checking.verdicts import located
 from dautool.diagnostics import Log
@@ -36,6 +37,8 @@ _CUT_UNKNOWNS = 100
 """With more, tangent cuts are made only where they are needed."""
 _SMALL_EDGES = 300
 """Up to this size z3 shares the work on a discounted model. On larger ones it only takes what splitting gives up."""
+_MOST_PROPOSERS = 32
+"""Each holds a z3 context of many megabytes. Any others start afresh in each round, which costs a third more."""
 _FIRST_SPLITS = 16
 _FIRST_EFFORT = 1_000_000
 
@@ -72,11 +75,11 @@ def _steps(ledger: Ledger, forms: EdgeForms, judge: Judge, seed: int) -> Iterato
     if admissible.likelihood is not None and unknowns <= _CUT_UNKNOWNS:
         admissible.cuts.extend(admissible.likelihood.first_cuts())
         yield
-    if not any(findings.unknown(index).any() for index in specs) and unknowns > regions.MOST_UNKNOWNS:
+    if not findings.open and unknowns > regions.MOST_UNKNOWNS:
         return
     samples = min(_MOST_SAMPLES, _SAMPLE_EDGES // problem.model.graph.edges + 1)
     yield from _try(ledger, sample(admissible, samples, seed)[:samples])
-    if any(findings.unknown(index).any() for index in specs):
+    if findings.open:
         cells = _first_cells(ledger, forms)
         yield from _settle(ledger, judge, cells, lambda level: on_faces(admissible, cells, samples, level, seed))
     root = roots.enclosing(admissible) if unknowns <= regions.MOST_UNKNOWNS else None
@@ -88,7 +91,7 @@ def _steps(ledger: Ledger, forms: EdgeForms, judge: Judge, seed: int) -> Iterato
 
 
 def _first_cells(ledger: Ledger, forms: EdgeForms) -> list[Cell]:
-    """None if the work is left to z3."""
+    """There are none if the work is left to z3."""
     if ledger.problem.model.discount is None:
         return []
     if 0 not in forms.used and not ledger.precision.tolerance and (cells := roots.section(ledger.admissible)):
@@ -105,35 +108,37 @@ def _try(ledger: Ledger, points: Sequence[Point]) -> Iterator[None]:
 def _settle(
     ledger: Ledger, judge: Judge, cells: Sequence[Cell], trials: Callable[[int], list[Point]]
 ) -> Iterator[None]:
-    """Each round starts with more `trials`. Then come the states that requirements name, and then those of queries."""
-    from dautool.certification.solving import Solver
-
-    problem, findings = ledger.problem, ledger.findings
+    """Each round starts with more `trials`, and then gives each open verdict its turn."""
+    findings, small = ledger.findings, ledger.problem.model.graph.edges <= _SMALL_EDGES
     splitter = cache(lambda spec: Splitter(ledger, judge, spec, cells))
-    solvers: dict[tuple[int, int], Solver] = {}
-    targets = []
-    for index, spec in enumerate(problem.specs):
-        named = marked(spec.states, problem.model.graph.states)
-        states = np.flatnonzero(findings.unknown(index) & (findings.witness[index] >= 0).any(axis=0)).tolist()
-        targets += [(not named[state], spec.kind != "require", index, state) for state in states]
+    proposers: dict[tuple[int, int], Proposer] = {}
+    given_up: set[tuple[int, int]] = set()
     for level in count():
         yield from _try(ledger, trials(level))
-        later = []
-        for target in sorted(targets):
-            *_, index, state = target
-            splits = False
-            if cells and findings.unknown(index)[state]:
-                yield from splitter(index).work(state, _FIRST_SPLITS * 4**level)
-                splits = not splitter(index).stuck[state]
-            yield
-            if not findings.unknown(index)[state]:
-                continue
-            if not splits or (level and problem.model.graph.edges <= _SMALL_EDGES):
-                solver = solvers[index, state] = solvers.get((index, state)) or Solver(ledger, judge, index, state)
-                yield from solver.work(_FIRST_EFFORT * 4**level // (16 if splits else 1))
-                if not findings.unknown(index)[state] or (solver.stuck and not splits):
-                    del solvers[index, state]
-                    continue
-            later.append(target)
-        if not (targets := later):
+        if not (targets := [target for target in _targets(ledger) if target not in given_up]):
             return
+        for spec, state in targets:
+            splitting = False
+            if cells and findings.is_unknown(spec, state):
+                yield from splitter(spec).work(state, _FIRST_SPLITS * 4**level)
+                splitting = not splitter(spec).stuck[state]
+            yield
+            if findings.is_unknown(spec, state) and (not splitting or (level and small)):
+                proposer = proposers.pop((spec, state), None) or Proposer(ledger, judge, spec, state)
+                yield from proposer.work(_FIRST_EFFORT * 4**level // (16 if splitting else 1))
+                if proposer.stuck and not splitting:
+                    given_up.add((spec, state))
+                elif findings.is_unknown(spec, state) and len(proposers) < _MOST_PROPOSERS:
+                    proposers[spec, state] = proposer
+        if not findings.open:
+            return
+
+
+def _targets(ledger: Ledger) -> list[tuple[int, int]]:
+    """The open specs and states with a witness, whose truth is the one to prove. What a requirement names is first."""
+    findings, ranked = ledger.findings, []
+    for index, spec in enumerate(ledger.problem.specs):
+        named = marked(spec.states, ledger.problem.model.graph.states)
+        witnessed = findings.unknown(index) & (findings.seen(index, True) | findings.seen(index, False))
+        ranked += [(not named[s], spec.kind != "require", index, s) for s in np.flatnonzero(witnessed).tolist()]
+    return [(index, state) for _, _, index, state in sorted(ranked)]

@@ -7,62 +7,57 @@ a discount as Bellman equations, and under min as the bounds of `Minimum.support
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
-import z3
 
+from dautool import smt
 from dautool.certification.claims import Claim, Values
-from dautool.certification.conflicts import Unknowns
 from dautool.certification.discounted import Discounted
 from dautool.certification.geometry import Point
 from dautool.certification.judging import Judge, Sighting, Standing, is_open
 from dautool.certification.ledger import Ledger
 from dautool.certification.minimum import Minimum
+from dautool.certification.statements import clause_text, form_text
 from dautool.certification.strategies import Game
-from dautool.values.problem import Aim
+from dautool.model.criteria import Aim
 
 _LEAST_CHECK = 20_000
 """What a proposal is charged beyond z3's own count of its work, for the work in Python."""
 
 
-class Solver:
+class Proposer:
     """The search for one spec in one state, which can be taken up again."""
 
     def __init__(self, ledger: Ledger, judge: Judge, spec: int, state: int) -> None:
         self._ledger, self._judge, self._spec, self._state = ledger, judge, spec, state
-        self._formula, self._expected = (
-            ledger.problem.specs[spec].formula,
-            bool(ledger.findings.seen(spec, True)[state]),
-        )
+        self._formula = ledger.problem.specs[spec].formula
+        self._expected = bool(ledger.findings.seen(spec, True)[state])
         self._lead = np.arange(judge.model.graph.states) == state
-        self._unknowns = Unknowns(len(ledger.admissible.unknowns))
-        self._z3 = z3.Solver(ctx=self._unknowns.context)
-        self._z3.add([self._unknowns.clause(clause) for clause in ledger.admissible.clauses])
-        self._terms: dict[tuple[object, ...], Any] = {}
-        self._cuts = 0
+        self._solver = smt.Solver(len(ledger.admissible.unknowns))
+        for clause in ledger.admissible.clauses:
+            self._solver.add(clause_text(clause))
+        self._terms: dict[tuple[object, ...], str] = {}
+        self._cuts_added = 0
         self.stuck = False
 
     def work(self, effort: int) -> Iterator[None]:
         """Yields after each proposal. The effort is counted by z3, and not timed, so a result can be repeated."""
-        ledger, admissible = self._ledger, self._ledger.admissible
-        while effort > 0 and not self.stuck and ledger.findings.unknown(self._spec)[self._state]:
-            self._z3.add([self._unknowns.condition(cut) for cut in admissible.cuts[self._cuts :]])
-            self._cuts, before = len(admissible.cuts), self._spent()
-            self._z3.set("rlimit", min(effort, 2**32 - 1))
-            answer = self._z3.check()
-            effort -= (self._spent() - before) % 2**32 + _LEAST_CHECK
-            if answer == z3.unsat:
+        ledger, solver, cuts = self._ledger, self._solver, self._ledger.admissible.cuts
+        while effort > 0 and not self.stuck and ledger.findings.is_unknown(self._spec, self._state):
+            for cut in cuts[self._cuts_added :]:
+                solver.add(clause_text((cut,)))
+            self._cuts_added = len(cuts)
+            possible = solver.check(work=effort)
+            effort -= solver.last_work + _LEAST_CHECK
+            if possible:
+                self._examine(Point.of(solver.solution()))
+            elif possible is None:
+                effort = 0
+            else:
                 ledger.prove(self._spec, self._lead, self._expected)
-            elif answer == z3.sat:
-                self._examine(Point.of(self._unknowns.in_model(self._z3.model())))
             yield
-
-    def _spent(self) -> int:
-        counts = self._z3.statistics()
-        return next((int(counts[i][1]) for i in range(len(counts)) if counts[i][0] == "rlimit count"), 0)
 
     def _examine(self, point: Point) -> None:
         judge, formula, state = self._judge, self._formula, self._state
@@ -71,7 +66,7 @@ class Solver:
             self.stuck = True
         elif seen.truth.sure[state] == self._expected:
             reasons = judge.decisive(formula, state, {}, judge.standings(formula, state, {}, seen.facts))
-            self._z3.add(z3.Or([self._broken(standing, point) for standing in reasons], self._unknowns.context))
+            self._solver.add(smt.any_of(self._broken(standing, point) for standing in reasons))
         else:
             self._chase(point)
 
@@ -85,27 +80,28 @@ class Solver:
             way = shares * np.append(1, theta) + (1 - shares) * likelihood.best / likelihood.best[0]
             trials += [p for row in way[likelihood.admits(way)][:1] for p in islice(admissible.near(row[1:]), 1, 4)]
         for trial in trials:
-            if ledger.findings.unknown(self._spec)[self._state]:
+            if ledger.findings.is_unknown(self._spec, self._state):
                 ledger.confirm(trial)
         cuts = [] if admissible.contains(point) else admissible.cuts_off(point)[0]
         self.stuck = all(cut.holds(point) for cut in cuts)
 
-    def _broken(self, standing: Standing, point: Point) -> Any:
+    def _broken(self, standing: Standing, point: Point) -> str:
         values, choice, optimal = standing
-        context, graph = self._unknowns.context, values.graph
-        rivals = (rival for rival in graph.choices_of(graph.choice_state[choice]) if rival != choice)
-        wins = [[self._claim(values, claim, rival, choice, point) for claim in self._judge.claims] for rival in rivals]
-        beaten = z3.Or([z3.And(claims) for claims in wins], context)
-        return beaten if optimal else z3.Not(beaten)
+        rivals = (rival for rival in values.graph.choices_of(values.graph.choice_state[choice]) if rival != choice)
+        beaten = smt.any_of(
+            smt.all_of(self._claim(values, claim, rival, choice, point) for claim in self._judge.claims)
+            for rival in rivals
+        )
+        return beaten if optimal else f"(not {beaten})"
 
-    def _claim(self, values: Values, claim: Claim, first: int, second: int, point: Point) -> Any:
+    def _claim(self, values: Values, claim: Claim, first: int, second: int, point: Point) -> str:
         one, other = self._value(values, claim.first, first, point), self._value(values, claim.second, second, point)
         if one is None or other is None:
-            return z3.BoolVal(one is None and (other is not None or not claim.strict), self._unknowns.context)
-        margin = self._unknowns.number(claim.margin(self._ledger.precision.tolerance))
-        return one - other > margin if claim.strict else one - other >= margin
+            return "true" if one is None and (other is not None or not claim.strict) else "false"
+        margin = smt.number(claim.margin(self._ledger.precision.tolerance))
+        return smt.compared(one, claim.relation, smt.total([other, margin]))
 
-    def _value(self, values: Values, aim: Aim, choice: int, point: Point) -> Any:
+    def _value(self, values: Values, aim: Aim, choice: int, point: Point) -> str | None:
         """A term that has the choice's value at the point, or `None` for +∞."""
         if isinstance(values, Discounted):
             game, pending = values.game(aim), list[int]()
@@ -118,36 +114,37 @@ class Solver:
         if not values.support(point, aim, choice, 1):
             return None
         value = self._variable(values, aim, choice)
-        for sign in (1, -1):
-            weights = (self._unknowns.term(values.forms.form(k)) for k in values.support(point, aim, choice, sign))
-            self._z3.add(z3.Or([value >= weight if sign > 0 else value <= weight for weight in weights]))
+        for sign, relation in ((1, ">="), (-1, "<=")):
+            weights = (form_text(values.forms.form(kind)) for kind in values.support(point, aim, choice, sign))
+            self._solver.add(smt.any_of(smt.compared(value, relation, weight) for weight in weights))
         return value
 
-    def _worth(self, game: Game, choice: int, pending: list[int]) -> Any:
+    def _worth(self, game: Game, choice: int, pending: list[int]) -> str:
         """The value of a choice. States that it is the first to mention are added to `pending`."""
         if (key := (game, "choice", choice)) not in self._terms:
-            number, edges, outcomes = self._unknowns.number, game.graph.edges_of(choice), []
+            edges, outcomes = game.graph.edges_of(choice), []
             for edge in edges:
                 target = int(game.graph.target[edge])
-                pending += [target] * ((game, "state", target) not in self._terms)
-                later = number(game.discount) * self._variable(game, "state", target)
-                outcomes.append(self._unknowns.term(game.forms.form(int(game.kind[edge]))) + later)
+                if (game, "state", target) not in self._terms:
+                    pending.append(target)
+                later = smt.times(game.discount, self._variable(game, "state", target))
+                outcomes.append(smt.total([form_text(game.forms.form(int(game.kind[edge]))), later]))
             if len(edges) == 1:
                 self._terms[key] = outcomes[0]
             elif game.edge_sign:
                 self._extreme(self._variable(*key), outcomes, game.edge_sign)
             else:
                 assert game.probability is not None
-                chances = (number(game.probability[edge]) for edge in edges)
-                self._terms[key] = z3.Sum([p * outcome for p, outcome in zip(chances, outcomes, strict=True)])
+                self._terms[key] = smt.total(map(smt.times, (game.probability[edge] for edge in edges), outcomes))
         return self._terms[key]
 
-    def _extreme(self, variable: Any, options: list[Any], sign: int) -> None:
+    def _extreme(self, variable: str, options: Sequence[str], sign: int) -> None:
         """Make the variable the greatest (1) or the least (-1) of the options."""
-        self._z3.add([variable >= option if sign > 0 else variable <= option for option in options])
-        self._z3.add(z3.Or([variable <= option if sign > 0 else variable >= option for option in options]))
+        beyond, within = (">=", "<=") if sign > 0 else ("<=", ">=")
+        self._solver.add(smt.all_of(smt.compared(variable, beyond, option) for option in options))
+        self._solver.add(smt.any_of(smt.compared(variable, within, option) for option in options))
 
-    def _variable(self, *key: object) -> Any:
+    def _variable(self, *key: object) -> str:
         if key not in self._terms:
-            self._terms[key] = z3.Real(f"value{len(self._terms)}", self._unknowns.context)
+            self._terms[key] = self._solver.variable()
         return self._terms[key]

@@ -97,7 +97,7 @@ class Splitter:
     def work(self, state: int, splits: int) -> Iterator[None]:
         """Yields after each step."""
         stack = self._stacks.get(state, [])
-        while splits and stack and not self.stuck[state] and self._ledger.findings.unknown(self._spec)[state]:
+        while splits and stack and not self.stuck[state] and self._ledger.findings.is_unknown(self._spec, state):
             if not stack[-1].open[state]:
                 stack.pop()
                 continue
@@ -115,11 +115,11 @@ class Splitter:
         self._fresh.clear()
         parts: list[Cell] | None = []
         self._follow(node.cell, [hint for values in view.facts for hint in values.hints()])
-        if not self._ledger.findings.unknown(self._spec)[state]:
+        if not self._ledger.findings.is_unknown(self._spec, state):
             return True
         if self._surprises(view.centre.truth)[state]:
             parts = self._chase(node, state)
-            if not self._ledger.findings.unknown(self._spec)[state]:
+            if not self._ledger.findings.is_unknown(self._spec, state):
                 return True
             if parts is None:
                 return False

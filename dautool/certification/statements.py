@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
+from dautool import smt
 from dautool.build.problem import Problem
 from dautool.certification.forms import EdgeForms, item_forms
-from dautool.certification.geometry import Condition, minus
+from dautool.certification.geometry import Clause, Condition, minus
 from dautool.diagnostics import error
 from dautool.learning.constraints import bounds_of
 from dautool.learning.contrasts import Pairs
+from dautool.model.automaton import Model
+from dautool.model.trace import Trace
 from dautool.source import Span
-
-Clause = tuple[Condition, ...]
-"""At least one of them holds."""
+from dautool.survey.answers import Item
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,14 @@ class Statement:
     clauses: tuple[Clause, ...]
     span: Span | None
     words: str
+
+
+def form_text(form: Sequence[Fraction | int]) -> str:
+    return smt.linear(form[0], enumerate(form[1:]))
+
+
+def clause_text(clause: Clause) -> str:
+    return smt.any_of(smt.compared(form_text(condition.normal), condition.relation) for condition in clause)
 
 
 def declared(problem: Problem) -> list[Statement]:
@@ -43,26 +53,37 @@ def declared(problem: Problem) -> list[Statement]:
 
 def majorities(problem: Problem, forms: EdgeForms) -> Iterator[Statement]:
     """For each pair with more answers for one side, that this side is worth more."""
-    model, answers, traces = problem.model, problem.survey.answers, problem.survey.compared
+    model, answers = problem.model, problem.survey.answers
     assert answers is not None
     pairs = Pairs.of(answers)
-    if model.discount is not None:
-        values = item_forms(model, forms, traces, answers.items)
-    elif featured := [item for item, trace in zip(answers.items, traces, strict=True) if trace is None]:
-        message = "comparisons by features need `accumulate discounted`"
-        raise error("features-need-discount", message, featured[0].span, "compare traces instead")
-    else:
-        used = (np.unique(forms.kind[list(trace.prefix + trace.loop)]) for trace in traces if trace is not None)
-        kinds = [[forms.form(kind) for kind in some[~forms.infinite[some]].tolist()] for some in used]
+    exceeding = _exceeding(model, forms, problem.survey.compared, answers.items)
     lead = np.sign(pairs.wins - pairs.losses)
     agreeing = np.flatnonzero(((pairs.share - 0.5) * lead[pairs.of_row] > 0) & (answers.count > 0))
     for row in np.sort(agreeing[np.unique(pairs.of_row[agreeing], return_index=True)[1]]).tolist():
         pair = pairs.of_row[row]
         better, worse = (int(pairs.first[pair]), int(pairs.second[pair]))[:: int(lead[pair])]
-        if model.discount is not None:
-            clauses: list[Clause] = [(Condition.of(minus(values[better], values[worse]), ">"),)]
-        else:  # each weight of the better trace exceeds one of the worse, and nothing exceeds +∞
-            clauses = [tuple(Condition.of(minus(f, g), ">") for g in kinds[worse]) for f in kinds[better]]
-            clauses += [()] * (not kinds[worse])
         words = f"the answers for `{answers.items[better].name}` over `{answers.items[worse].name}`"
-        yield Statement(tuple(clauses), answers.span(row), words)
+        yield Statement(exceeding(better, worse), answers.span(row), words)
+
+
+def _exceeding(
+    model: Model, forms: EdgeForms, traces: Sequence[Trace | None], items: Sequence[Item]
+) -> Callable[[int, int], tuple[Clause, ...]]:
+    """A function that gives the clauses under which one item is worth more than another."""
+    if model.discount is not None:
+        values = item_forms(model, forms, traces, items)
+        return lambda better, worse: ((Condition.of(minus(values[better], values[worse]), ">"),),)
+    weights = []
+    for trace, item in zip(traces, items, strict=True):
+        if trace is None:
+            message = "comparisons by features need `accumulate discounted`"
+            raise error("features-need-discount", message, item.span, "compare traces instead")
+        kinds = np.unique(forms.kind[list(trace.prefix + trace.loop)])
+        weights.append([forms.form(kind) for kind in kinds[~forms.infinite[kinds]].tolist()])
+
+    def clauses(better: int, worse: int) -> tuple[Clause, ...]:
+        if not weights[worse]:  # nothing exceeds +∞
+            return ((),)
+        return tuple(tuple(Condition.of(minus(f, g), ">") for g in weights[worse]) for f in weights[better])
+
+    return clauses

@@ -16,12 +16,13 @@ from dautool.certification.forms import EdgeForms
 from dautool.certification.geometry import Form, Linear, Point
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.groups import group_max, marked
+from dautool.model.criteria import Aim
 from dautool.model.numbers import Numbers
 from dautool.values.elimination import Equation, solve_linear
 from dautool.values.iteration import maximise
 from dautool.values.order import best_of
 from dautool.values.precision import ROUNDING, Budget
-from dautool.values.problem import Aim, Problem
+from dautool.values.problem import Problem
 
 _BATCH_EDGES = 100_000
 _UNDERFLOW = 1e-140

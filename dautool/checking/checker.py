@@ -50,12 +50,19 @@ class Checker:
     """Keeps what it has computed, so that formulas share the work on their common parts.
 
     `graph` may be several copies of the model that the formulas were lowered against, each with its own weights.
+    `blind` is a longer-lived checker of the same graph, which is left whatever no choice's being optimal can change.
     """
 
     def __init__(
-        self, graph: ChoiceGraph, probability: Numbers | None, optimal: Bounds, rerank: Reranker, precision: Precision
+        self,
+        graph: ChoiceGraph,
+        probability: Numbers | None,
+        optimal: Bounds,
+        rerank: Reranker,
+        precision: Precision,
+        blind: Checker | None = None,
     ) -> None:
-        self.graph, self.optimal = graph, optimal
+        self.graph, self.optimal, self._blind = graph, optimal, blind
         self._probability, self._rerank, self._precision = probability, rerank, precision
         self._every = Bounds.of(np.ones(graph.choices, dtype=bool))
         self._bounds: dict[Formula, Bounds] = {}
@@ -105,6 +112,8 @@ class Checker:
 
     def _evaluate(self, formula: Formula) -> Bounds:
         graph, op, args = self.graph, formula.op, formula.args
+        if self._blind is not None and not formula.deontic:
+            return self._blind.bounds(formula)
         if op in (Op.TRUE, Op.FALSE):
             return Bounds.of(np.full(graph.states, op is Op.TRUE))
         if op is Op.ATOM:
@@ -127,12 +136,16 @@ class Checker:
             wide = formula.level is Level.CHOICE
             parts = [self.choices(arg, sure) if wide else self._bounds[arg].side(sure) for arg in args]
             return np.asarray((np.logical_and if op is Op.AND else np.logical_or).reduce(parts))
-        allows = self.paths(strategic=op is Op.STRATEGIC, sure=sure).search(args[0]).choices
+        searcher = self._blind if self._blind is not None and op is Op.PERMITTED and not args[0].deontic else self
+        allows = searcher.paths(strategic=op is Op.STRATEGIC, sure=sure).search(args[0]).choices
         if op is Op.ALLOWS:
             return allows
         holds = graph.states_with(allows & winners.side(sure))
         if sure and winners.open and op is Op.PERMITTED and not args[1:]:
             holds |= ~graph.states_with(winners.possible & ~allows)  # whichever of them is optimal
+        if sure and winners.open and op is Op.STRATEGIC:  # whichever choices are optimal
+            breaks = self.paths(strategic=True, sure=False).search(~args[0]).choices
+            holds |= ~graph.states_with(breaks & winners.possible)
         return holds
 
     def _conditional_winners(self, given: Formula) -> Bounds:

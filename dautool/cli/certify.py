@@ -19,11 +19,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     answers.add_argument("--confidence", type=float, default=CONFIDENCE, metavar="P", help=text)
     text = "admit only weights that order each compared pair as most of its answers do"
     answers.add_argument("--strict", action="store_true", help=text)
-    text = f"what is still open after this long is unknown (default {TIMEOUT:g})"
-    parser.add_argument("--timeout", type=float, default=TIMEOUT, metavar="SECONDS", help=text)
+    shared.add_timeout(parser, TIMEOUT)
     parser.add_argument("--smtlib", metavar="OUT.smt2", help="write the admissible weights in SMT-LIB")
     shared.add_queries(parser)
-    shared.add_model_options(parser)
+    shared.add_model_options(parser, without=("method",))
     shared.add_summary(parser)
 
 
@@ -38,8 +37,6 @@ def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
         smtlib=arguments.smtlib,
         **shared.model_options(arguments),
     )
-    json, text = (
-        partial(certify_json, result, arguments.summary),
-        partial(certify_text, result, summary=arguments.summary),
-    )
+    json = partial(certify_json, result, arguments.summary)
+    text = partial(certify_text, result, summary=arguments.summary)
     yield Outcome(result.status, result.diagnostics, json, text)

@@ -9,7 +9,7 @@ from typing import Literal, NotRequired, TypedDict
 import numpy as np
 
 from dautool import limits
-from dautool.api.certificates import Certificate, CertifyResult, Witness
+from dautool.api.certificates import Certificate, CertifyResult, Witness, findings_of, outline_of
 from dautool.certification.wording import readable, region_text
 from dautool.diagnostics import counted
 from dautool.model.numbers import number_text
@@ -59,28 +59,43 @@ class AdmissibleJson(TypedDict):
     confidence: float | None
 
 
+class CriterionNameJson(TypedDict):
+    name: str
+
+
 class CertifyJson(TypedDict):
     file: str
     model: ModelJson
-    optimal: str
+    criterion: CriterionNameJson
+    maximised: NotRequired[str]
     admissible: AdmissibleJson
     specs: list[CertificateJson]
 
 
 def certify_json(result: CertifyResult, summary: bool = False) -> CertifyJson:
     """A `summary` leaves out whatever lists states."""
-    size = result.model
-    return {
+    size, admissible = result.model, result.admissible
+    document: CertifyJson = {
         "file": result.file,
         "model": {"states": size.states, "choices": size.choices, "transitions": size.transitions},
-        "optimal": result.criterion,
-        "admissible": {"unknowns": list(result.unknowns), "answers": result.answers, "confidence": result.confidence},
+        "criterion": {"name": result.criterion},
+        "admissible": {
+            "unknowns": list(admissible.unknowns),
+            "answers": admissible.answers,
+            "confidence": admissible.confidence,
+        },
         "specs": [_certificate_json(spec, summary) for spec in result.specs],
     }
+    if result.maximised is not None:
+        document["maximised"] = result.maximised
+    return document
 
 
 def _certificate_json(spec: Certificate, summary: bool) -> CertificateJson:
-    always, never, depends, unknown = map(list, (spec.always, spec.never, spec.depends, spec.unknown))
+    certified = spec.certified
+    always, never, depends, unknown = map(
+        list, (certified.always, certified.never, certified.depends, certified.unknown)
+    )
     document: CertificateJson = {
         "name": spec.name,
         "kind": spec.kind,
@@ -104,10 +119,11 @@ def _witness_json(witness: Witness) -> WitnessJson:
 
 def certify_text(result: CertifyResult, style: Style, *, summary: bool = False) -> list[str]:
     """A `summary` says nothing of the states that a spec does not name."""
-    size, discount = result.model, result.problem.model.discount
+    size, discount = result.model, outline_of(result).discount
     accumulation = "min" if discount is None else f"discounted {number_text(discount)}"
     lines = [
         f"{style.paint(result.file, 'bold')}: {counted(size.states, 'state')}, {accumulation}, {result.criterion}",
+        *([f"maximising {result.maximised}"] if result.maximised else []),
         f"admissible: {_admissible(result)}",
     ]
     for index in range(len(result.specs)):
@@ -119,31 +135,32 @@ def certify_text(result: CertifyResult, style: Style, *, summary: bool = False) 
 
 
 def _admissible(result: CertifyResult) -> str:
-    weights = result.problem.model.weights
-    if not weights.unknowns:
+    outline, admissible = outline_of(result), result.admissible
+    if not admissible.unknowns:
         return "the known weights"
-    bounded = any(unknown.low is not None or unknown.high is not None for unknown in weights.unknowns)
-    limits = ["the bounds"] * bounded + ["the assumptions"] * bool(weights.assumptions)
-    if result.answers:
-        how = ", strictly" if result.confidence is None else f" at {100 * result.confidence:.10g}% confidence"
-        limits.append(counted(result.answers, "answer") + how)
-    within = " and ".join(filter(None, (", ".join(limits[:-1]), *limits[-1:])))
-    return f"{counted(len(weights.unknowns), 'unknown')}, " + (f"limited by {within}" if limits else "with any values")
+    causes = [
+        cause for cause, given in (("the bounds", outline.bounded), ("the assumptions", outline.assumed)) if given
+    ]
+    if admissible.answers:
+        how = ", strictly" if admissible.confidence is None else f" at {100 * admissible.confidence:.10g}% confidence"
+        causes.append(counted(admissible.answers, "answer") + how)
+    within = " and ".join(filter(None, (", ".join(causes[:-1]), *causes[-1:])))
+    return f"{counted(len(admissible.unknowns), 'unknown')}, {f'limited by {within}' if causes else 'with any values'}"
 
 
 def _certificate_text(result: CertifyResult, index: int, style: Style, summary: bool) -> list[str]:
-    spec, findings, names = result.specs[index], result.findings, result.problem.model.state_names
-    named, (never, always) = result.problem.specs[index].states, findings.proved[index]
+    spec, findings, outline = result.specs[index], findings_of(result), outline_of(result)
+    names, named, (never, always) = outline.state_names, outline.specs[index].states, findings.proved[index]
     masks = {"never": never, "depends": findings.depends(index), "unknown": findings.unknown(index), "always": always}
     word = next((word for word, mask in masks.items() if mask[named].any()), "always")
     states = named[masks[word][named]]
     tone: Tone = "yellow" if spec.verdict is None else "blue" if spec.kind == "query" else _TONES[spec.verdict]
-    whole = result.problem.specs[index].where == "everywhere" and len(states) == len(named)
+    whole = outline.specs[index].everywhere and len(states) == len(named)
     where = "every reachable state" if whole else state_list(states[:50].tolist(), len(states), names)
     lines = [f"{spec.kind} {spec.name}: {spec.formula}", f"  {style.paint(_PHRASES[word], tone)} in {where}"]
     if spec.region is not None:
         nowhere = "no admissible weights make it hold in all the states that it names"
-        shown = region_text(findings.regions[index], result.unknowns, readable)
+        shown = region_text(findings.regions[index], outline.unknowns, readable)
         when = "exactly when" if shown == spec.region else "when about"
         lines.append(f"  {nowhere if shown == 'false' else f'holds {when} {shown}'}")
     if word == "depends":

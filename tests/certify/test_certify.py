@@ -5,6 +5,7 @@ import time
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 import pytest
 import z3
 
@@ -12,6 +13,7 @@ import dautool
 from dautool.api import certifying
 from dautool.api.certificates import CertifyResult
 from dautool.certification.findings import Proved
+from dautool.certification.outline import Outline
 from dautool.certification.smtlib import smtlib_script
 from dautool.views.certify import certify_text
 from dautool.views.style import Style
@@ -43,7 +45,8 @@ trace z = s -[z]-> end
 
 def result_of(text, **options):
     """Without the second process, which takes most of a small run's time."""
-    return CertifyResult((), 0, None, *certified(text, **options))
+    problem, findings = certified(text, **options)
+    return CertifyResult((), None, Outline.of(problem), findings)
 
 
 def test_witnesses_replay_and_the_export_is_the_admissible_set(cli, tmp_path):
@@ -68,7 +71,7 @@ def test_witnesses_replay_and_the_export_is_the_admissible_set(cli, tmp_path):
 )
 def test_a_tie_on_the_boundary_counts(assumption, verdict, kind):
     spec = result_of(f"{CROSSING}assume {assumption}").spec("careful")
-    assert spec.verdict is verdict and "kerb" in getattr(spec, kind)
+    assert spec.verdict is verdict and "kerb" in getattr(spec.certified, kind)
 
 
 @pytest.mark.parametrize("accumulation", ["discounted 0.9", "min"])
@@ -97,7 +100,7 @@ def test_a_witness_is_never_too_long_to_set(steps, kind):
     lines += [f"c{i} -[y]-> c{i + 1}" for i in range(steps)] + [f"c{steps} -[y]-> end : 1", "c0 -[x]-> end : a"]
     text = "\n".join([*lines, "query q: P[r cstit: does(x)] & P[r cstit: does(y)]"])
     spec = result_of(text).spec("q")
-    assert "c0" in getattr(spec, kind)
+    assert "c0" in getattr(spec.certified, kind)
     for witness in spec.witnesses:
         assert dautool.check("m.dau", text=text, set=witness.weights).spec("q").verdict == witness.holds
 
@@ -138,11 +141,11 @@ def test_feature_columns_are_answers_too(tmp_path):
 
 def test_known_weights_give_the_verdicts_of_check():
     assert result_of(CROSSING, set={"harm": -13}).status == "ok"
-    assert "kerb" in result_of(CROSSING, set={"harm": "-12.5"}).spec("careful").never
+    assert "kerb" in result_of(CROSSING, set={"harm": "-12.5"}).spec("careful").certified.never
 
 
 def stalling(*_):
-    yield [Proved(1, [0], True)]
+    yield [Proved(1, np.array([0]), True)]
     time.sleep(600)
 
 
@@ -180,8 +183,8 @@ def test_any_name_stays_a_symbol():
 @pytest.mark.skipif(not KIDNEY.exists(), reason="needs the kidney survey")
 def test_the_kidney_example():
     result = dautool.certify(KIDNEY, timeout=600)
-    assert result.status == "ok" and "dilemma" in result.spec("may_pick_drinker").never
-    assert not any(spec.unknown for spec in result.specs)
+    assert result.status == "ok" and "dilemma" in result.spec("may_pick_drinker").certified.never
+    assert not any(spec.certified.unknown for spec in result.specs)
 
 
 def test_a_set_value_outside_the_bounds_certifies_nothing():

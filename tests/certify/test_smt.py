@@ -28,7 +28,7 @@ def test_a_spent_budget_is_no_answer_and_does_not_last():
         solver.add(smt.any_of(f"(= w{j} {hole})" for hole in range(4)))
     solver.add(smt.all_of(f"(distinct w{i} w{j})" for i, j in combinations(range(5), 2)))
     assert [solver.check(work=0), solver.check(work=50), solver.check()] == [None, None, False]
-    assert solver.spent > 50
+    assert solver.last_work > 50
 
 
 def test_the_minimiser_looks_past_the_first_piece():
