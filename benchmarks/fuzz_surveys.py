@@ -1,10 +1,12 @@
 """Feeds damaged survey files to `rank` and `check`: `python -m benchmarks.fuzz_surveys SECONDS [FIRST_SEED]`.
 
 Each case is a sound file with a few random edits, and is made again by its seed. It fails if anything but `InputError`
-is raised, numpy warns, a number is not finite, or it takes seconds.
+is raised, an error has no place, numpy warns, a number is not finite, or it takes seconds. A case that hangs ends the
+run with its stack. SECONDS are CPU time.
 """
 
 import argparse
+import faulthandler
 import math
 import random
 import re
@@ -17,6 +19,8 @@ from pathlib import Path
 
 import dautool
 from dautool.files import reading_from
+from dautool.views.diagnostics import diagnostic_text
+from dautool.views.style import Style
 
 MODEL = """accumulate discounted 0.9
 initial s
@@ -28,7 +32,7 @@ s -[wait]-> s : delay
 s -[leave]-> end
 t -[leave]-> end
 traces "traces.csv"
-comparisons "answers.csv" {options}
+comparisons "{sheet}" {options}
 query helps: O[robot cstit: does(help)]
 """
 TRACES = "name,steps\na,s t end\nb,s s t end\nc,s end\nd,(s)\n"
@@ -50,6 +54,15 @@ SAMPLES: list[tuple[str, dict[str, str], list[str]]] = [
         {},
         [],
     ),
+    ("3\n1,a\n2,b\n3,c\n6,6,3\n3,1,2,3\n2,{1,3},2\n1,3,1\n", {}, []),
+    ("choice,left,right\nleft,s -[help]-> t,s s end\nright,a,s (s)\ntie,b,c\n", {}, []),
+    (
+        'Status,Q1,Q2\nResponse Type,"Which?\n[a vs b]",Which? [b vs c]\n'
+        '"{""ImportId"":""status""}","{""ImportId"":""QID1""}","{""ImportId"":""QID2""}"\n0,1,2\n1,2,2\n0,2,1\n',
+        {"left": "1", "right": "2"},
+        [],
+    ),
+    ("Respondent ID,a vs b,b vs c\n,Response,Response\n1,a,b\n2,b,c\n", {}, []),
 ]
 WORDS = [
     *",;\t\n\r\"' {}[]():#=\0\ufeff\u200b\u00a0\u2028\x0c\x1f²٣İß",
@@ -59,7 +72,9 @@ WORDS = [
     *["", '""', " vs ", "a vs a", "s -[help]->", '{"ImportId"', "\n\n", "9" * 400],
 ]
 METHODS = ["bradley-terry", "borda", "d-comp", "s-comp", "direct"]
-SLOW_SECONDS = 5
+SLOW_SECONDS, HUNG_SECONDS = 5, 300
+UNPLACED = {"bad-option", "unknown-column", "conflicting-mapping", "no-rows-left", "bad-filter"}
+"""Faults of the options of `rank`, which stand in no file."""
 
 
 def mutated(text: str, chance: random.Random) -> bytes:
@@ -67,6 +82,8 @@ def mutated(text: str, chance: random.Random) -> bytes:
         parts = chance.choice([list(text), re.split(r"([,;\t\n])", text), text.splitlines(keepends=True)]) or [""]
         i, j = chance.randrange(len(parts)), chance.randrange(len(parts))
         word, other = chance.choice(WORDS), chance.choice(chance.choice(SAMPLES)[0].splitlines(keepends=True))
+        if chance.random() < 0.01:  # a long run shows up a pattern that backtracks
+            word *= 20_000 // (len(word) + 1)
         parts[i : i + 1] = chance.choice([[], [word], [word], [word, parts[i]], [parts[j]], [parts[i]] * 2, [other]])
         text = "".join(parts[: j + 1] if chance.random() < 0.05 else parts)
     return text.encode(chance.choices(["utf-8", "utf-16", "cp1252"], [30, 1, 1])[0], "replace")
@@ -76,24 +93,30 @@ def run(seed: int) -> str:
     """`read`, or the code of the first error."""
     chance = random.Random(seed)
     text, mapping, where = chance.choice(SAMPLES)
-    files = {"answers.csv": text.encode(), "traces.csv": TRACES.encode()}
+    sheet = "answers.toi" if text[0].isdigit() else "answers.csv"
+    files = {sheet: text.encode(), "traces.csv": TRACES.encode()}
     with_model = chance.random() < 0.25
-    damaged = "traces.csv" if with_model and chance.random() < 0.3 else "answers.csv"
+    damaged = "traces.csv" if with_model and chance.random() < 0.3 else sheet
     files[damaged] = mutated(files[damaged].decode(), chance)
     try:
         with reading_from(lambda path: files.get(Path(path).name)):
             if with_model:
                 settings = ", ".join(f"{key} = {value}" for key, value in mapping.items())
-                options = f"with {settings} where {where[0]}" if mapping else ""
-                fit = dautool.check("fuzz.dau", text=MODEL.format(options=options)).learning
+                options = (f"with {settings}" if mapping else "") + (f" where {where[0]}" if where else "")
+                fit = dautool.check("fuzz.dau", text=MODEL.format(sheet=sheet, options=options)).learning
                 numbers = [x for weight in (fit.weights if fit else ()) for x in (weight.estimate, weight.std_error)]
             else:
-                ranked = dautool.rank("answers.csv", method=chance.choice(METHODS), mapping=mapping, where=where)
+                ranked = dautool.rank(sheet, method=chance.choice(METHODS), mapping=mapping, where=where)
                 numbers = [x for score in ranked.scores for x in (score.score, score.std_error)]
         if not all(math.isfinite(number) for number in numbers if number is not None):
             raise ArithmeticError(f"not finite: {numbers}")
     except dautool.InputError as fault:
-        return next(found.code for found in fault.diagnostics if found.severity == "error")
+        errors = [found for found in fault.diagnostics if found.severity == "error"]
+        for found in errors:
+            diagnostic_text(found, Style.of(sys.stderr))
+            if found.span is None and (with_model or found.code not in UNPLACED):
+                raise LookupError(f"no place: {found}; {files[damaged][:400]!r}") from None
+        return errors[0].code
     except Exception as fault:
         fault.add_note(f"{damaged}: {files[damaged][:400]!r}")
         raise
@@ -106,22 +129,23 @@ def main() -> int:
     parser.add_argument("seed", type=int, nargs="?", default=0)
     arguments = parser.parse_args()
     warnings.simplefilter("error", RuntimeWarning)
-    end, seed = time.monotonic() + arguments.seconds, arguments.seed
+    seed = arguments.seed
     outcomes: Counter[str] = Counter()
     failures: Counter[str] = Counter()
-    while time.monotonic() < end:
-        start = time.process_time()
+    while (start := time.process_time()) < arguments.seconds:
+        faulthandler.dump_traceback_later(HUNG_SECONDS, exit=True)
         try:
             outcomes[run(seed)] += 1
             if time.process_time() - start > SLOW_SECONDS:
                 raise TimeoutError(f"{time.process_time() - start:.0f} s")
         except Exception as fault:
             frame = traceback.extract_tb(fault.__traceback__)[-1]
-            if not failures[place := f"{frame.filename}:{frame.lineno}"]:
+            if failures[place := f"{frame.filename}:{frame.lineno}"] < 5:
                 print(f"seed {seed}, {place}:", *traceback.format_exception_only(fault), flush=True)
             failures[place] += 1
         seed += 1
-    print(f"{seed - arguments.seed:,} cases, {failures.total():,} failures; {dict(outcomes.most_common())}")
+    print(f"{seed - arguments.seed:,} cases in {start:.0f} CPU seconds, {failures.total():,} failures")
+    print(dict(outcomes.most_common()))
     return int(bool(failures))
 
 

@@ -111,7 +111,7 @@ def one_minimum(states: int, count: int, method: str, named: int = 0) -> None:
     left, right = all_pairs(count)
     answers = poll([f"t{i}" for i in range(count)], left, right, Noise().chance(values[left] - values[right]), 500, 0)
     wall, before = time.monotonic(), _cpu_with_children()
-    fit = fit_two_step(replace(model, discount=None), traces, answers, Log(), method, truth=values)
+    fit = fit_two_step(replace(model, discount=None), traces, answers.with_true_values(values), Log(), method)
     wall, solving = time.monotonic() - wall, _cpu_with_children() - before
     drawing = cpu_seconds(lambda: fit.draws and fit.draws(100), 1)
     work = f"min, {states} states, {count} traces, {method}" + f", {named} named weights" * bool(named)

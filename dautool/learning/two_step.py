@@ -40,22 +40,20 @@ def fit_two_step(
     seed: int = 0,
     *,
     known: Mapping[str, Fraction] | None = None,
-    truth: Floats | None = None,
     seconds: float = SOLVER_SECONDS,
 ) -> Fit:
     """Weights by a scoring method. Without a `log`, the work of warnings and standard errors is saved.
 
-    `truth` is each item's true value, which the method `ideal` needs. `seconds` is z3's deadline under `min`.
+    `seconds` is z3's deadline under `min`.
     """
-    scores = None if method == "ideal" and truth is not None else score(method, answers, log, seed)
-    values = truth if scores is None else scores.value
-    assert values is not None
-    clustered = scores is not None and len(np.unique(answers.respondent[answers.respondent >= 0])) > 1
+    scores = score(method, answers, log, seed)
+    values = scores.value
+    clustered = len(np.unique(answers.respondent[answers.respondent >= 0])) > 1
     if model.discount is None:
         from dautool.learning.minimum.fitting import fit_minimum
 
         solved = fit_minimum(model.weights, traces, answers.items, values, log, seed, seconds)
-        draws = None if scores is None else _draws(scores, solved.refitted, solved.refit_cost, seed)
+        draws = _draws(scores, solved.refitted, solved.refit_cost, seed)
         return Fit(method, solved.estimate, draws=draws, clustered=clustered, remarks=solved.remarks)
     problem = least_squares_of(model, traces, answers, known)
     theta = problem.solve(values)
@@ -66,12 +64,12 @@ def fit_two_step(
         return moved(np.array([problem.solve(row) for row in drawn]), moves, problem.region, random)
 
     cost = 100 + problem.matrix.size // 300 + (1000 + len(theta) ** 3 // 500) * bool(problem.region.inequalities)
-    draws = None if scores is None else _draws(scores, refitted, cost, seed)
+    draws = _draws(scores, refitted, cost, seed)
     estimate = problem.region.exact(theta, _natural_sizes(problem, theta, size))
     if log is None:
         return Fit(method, estimate, draws=draws, clustered=clustered)
     _report_gaps(problem, values, model.weights, log)
-    std_error = None if draws is None else draws(_MOST_DRAWS).std(axis=0)
+    std_error = draws(_MOST_DRAWS).std(axis=0)
     return Fit(method, estimate, std_error, draws, clustered=clustered)
 
 

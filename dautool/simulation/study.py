@@ -82,7 +82,9 @@ class Study:
         left, right = random_pairs(items, setting.answers, random) if setting.answers else all_pairs(items)
         chance = setting.noise.chance(self.values[left] - self.values[right])
         names = [f"t{i}" for i in range(1, items + 1)]
-        return poll(names, left, right, chance, 1 if setting.answers else setting.people, int(random.integers(2**63)))
+        people = 1 if setting.answers else setting.people
+        answers = poll(names, left, right, chance, people, int(random.integers(2**63)))
+        return answers.with_true_values(self.values.tolist())
 
     def perturbed(self, size: float) -> Study:
         """The same study, with the vector of values moved this far in a random direction."""
@@ -90,13 +92,13 @@ class Study:
         return replace(self, shift=size * direction / np.linalg.norm(direction))
 
     def learned(self, method: str) -> Floats:
-        """The weights that a method finds. `ideal` is given the values in place of the answers."""
+        """The weights that a method finds."""
         if method == DIRECT:
             fit = fit_direct(self.design, self.model.weights, self.answers, None, self.seed)
         else:
             from dautool.learning.two_step import fit_two_step
 
-            fit = fit_two_step(self.model, self.traces, self.answers, None, method, self.seed, truth=self.values)
+            fit = fit_two_step(self.model, self.traces, self.answers, None, method, self.seed)
         return np.array(fit.estimate, dtype=float)
 
     def policy(self, weights: Floats) -> Mask:

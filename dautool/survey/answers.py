@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import numpy as np
 
 from dautool.arrays import Floats, Ints
 from dautool.source import Source, Span
+
+MOST_COUNT = 10**15
+"""Answers that one row or statement may stand for. Sums of whole counts stay nearly exact as floats."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Item:
     span: Span | None = None
     """Where it is first mentioned."""
     features: tuple[tuple[str, Fraction], ...] | None = None
+    true_value: float | None = None
+    """What simulated people saw through their noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +55,10 @@ class Answers:
 
     def __len__(self) -> int:
         return len(self.left)
+
+    def with_true_values(self, values: Iterable[float | None]) -> Answers:
+        items = (replace(item, true_value=value) for item, value in zip(self.items, values, strict=True))
+        return replace(self, items=tuple(items))
 
     def span(self, row: int) -> Span | None:
         """The line that a row came from."""

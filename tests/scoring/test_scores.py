@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from dautool.diagnostics import InputError, Log
 from dautool.learning.scoring.feedback import without_cycles
-from dautool.learning.scoring.methods import score, scoring_methods
+from dautool.learning.scoring.methods import score
 from dautool.survey.answers import Answers
 from dautool.survey.reading import read_comparisons
 
@@ -175,7 +175,6 @@ def test_another_package_adds_a_method(tmp_path, monkeypatch):
     points = "copeland = copeland_method:copeland\nshort = copeland_method:short\nabsent = no_such_module:f\n"
     (info / "entry_points.txt").write_text(f"[dautool.methods]\n{points}")
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
-    assert "copeland" in scoring_methods()
     assert score("copeland", of_matrix(FIGURE_2), None).value.tolist() == [3, 2, 0, 1]
     for method, code in [("short", "broken-method"), ("absent", "broken-method"), ("bordo", "unknown-method")]:
         with pytest.raises(InputError, match=code):

@@ -41,7 +41,7 @@ def ordered(items, count=1):
 def fitted(model, scores, paths=None):
     traces = [Trace(0, tuple(path)) for path in paths or [[e] for e in range(len(scores))]]
     log = Log()
-    fit = fit_two_step(model, traces, ordered(len(traces)), log, "ideal", truth=np.array(scores, dtype=float))
+    fit = fit_two_step(model, traces, ordered(len(traces)).with_true_values(scores), log, "ideal")
     return fit, {d.code: d for d in log.diagnostics}
 
 
@@ -183,7 +183,7 @@ def test_a_conflict_names_its_traces_and_says_that_the_repair_is_proven():
 
 def test_without_time_for_z3_the_repair_is_not_called_proven():
     traces, model = [Trace(0, (0,)), Trace(0, (0, 1))], loops(np.eye(2), discount=None)
-    fit = fit_two_step(model, traces, ordered(2), None, "ideal", truth=np.array([1.0, 3.0]), seconds=0)
+    fit = fit_two_step(model, traces, ordered(2).with_true_values([1, 3]), None, "ideal", seconds=0)
     assert fit.remarks == ("the weights miss the scores by 2 in total, the least found but not proven least",)
 
 

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from dautool.arrays import Floats, Ints
 from dautool.diagnostics import Log, error, listed, unknown_name
 from dautool.learning.contrasts import Pairs
+from dautool.learning.fitting import DIRECT
 from dautool.learning.scoring.bradley_terry import MOST_ITEMS_WITH_ERRORS, BradleyTerry, bradley_terry
 from dautool.learning.scoring.counting import borda, response_matrix
 from dautool.learning.scoring.layers import d_comp, s_comp
@@ -20,12 +21,14 @@ from dautool.learning.scoring.resampling import resampled
 from dautool.survey.answers import Answers
 
 ENTRY_POINTS = "dautool.methods"
-BRADLEY_TERRY = "bradley-terry"
+BRADLEY_TERRY, IDEAL = "bradley-terry", "ideal"
 
 Scorer = Callable[[csr_array, np.random.Generator], Floats]
 """From the response matrix and a source of randomness to a score for each item; more is better."""
 
 _BUILT_IN: dict[str, Scorer] = {"borda": borda, "d-comp": d_comp, "s-comp": s_comp}
+SCORING_METHODS = (IDEAL, BRADLEY_TERRY, *_BUILT_IN)
+"""Those that come with dautool. Help texts and the default of `experiment` are made from this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,27 +65,23 @@ class Scores:
         return None if self.likelihood is None else self.likelihood.covariance_root(self.answers)
 
 
-def scoring_methods() -> tuple[str, ...]:
-    """The names of the built-in methods, and then of the installed ones."""
-    from importlib.metadata import entry_points
-
-    return tuple(dict.fromkeys([BRADLEY_TERRY, *_BUILT_IN, *sorted(entry_points(group=ENTRY_POINTS).names)]))
-
-
 def check_method(method: str) -> None:
-    """Refuse a name that is no scoring method."""
-    if method == "ideal":
-        advice = "it scores each trace by its true value, which only a simulation has: see `dautool experiment`"
-        raise error("method-needs-truth", "the method `ideal` cannot be used on real answers", None, advice)
-    if method != BRADLEY_TERRY and method not in _BUILT_IN and method not in (names := scoring_methods()):
-        known = ["direct", *names]
-        raise unknown_name("unknown-method", "method", method, known, None, f"the methods are {listed(known, 20)}")
+    """Refuse a name that is neither `direct` nor a scoring method."""
+    if method != DIRECT and method not in SCORING_METHODS:
+        from importlib.metadata import entry_points
+
+        known = list(dict.fromkeys([DIRECT, *SCORING_METHODS, *sorted(entry_points(group=ENTRY_POINTS).names)]))
+        if method not in known:
+            raise unknown_name("unknown-method", "method", method, known, None, f"the methods are {listed(known, 20)}")
 
 
 def score(method: str, answers: Answers, log: Log | None, seed: int = 0) -> Scores:
     """Score the items. Without a `log`, the work of finding warnings is saved."""
     check_method(method)
     pairs = Pairs.of(answers)
+    if method == IDEAL:
+        values = _true_values(answers)
+        return Scores(values, answers, pairs, lambda *_: values)
     fit = bradley_terry(pairs) if method == BRADLEY_TERRY else None
     if log is not None and (fit is None or fit.component.any()):
         report_groups(pairs, answers, log)
@@ -103,6 +102,14 @@ def score(method: str, answers: Answers, log: Log | None, seed: int = 0) -> Scor
 def name_order(answers: Answers) -> Ints:
     """Each item's place in order of name. Methods see them so, and then the order of a file's rows breaks no tie."""
     return np.argsort(sorted(range(len(answers.items)), key=lambda item: answers.items[item].name))
+
+
+def _true_values(answers: Answers) -> Floats:
+    if lacking := next((item for item in answers.items if item.true_value is None), None):
+        message = f"the method `{IDEAL}` needs the true value of `{lacking.name}`"
+        advice = "only a simulation knows true values: see `dautool experiment`"
+        raise error("method-needs-truth", message, lacking.span, advice)
+    return np.array([item.true_value for item in answers.items], dtype=float)
 
 
 def _plugin(method: str) -> Scorer:
