@@ -86,6 +86,7 @@ class Requirement(pytest.Item):
         self._line, self._file = line, file
 
     def runtest(self) -> None:
+        from dautool.api.results import analysis_of
         from dautool.diagnostics import InputError
         from dautool.views.check_text import heading, spec_text
         from dautool.views.style import Style
@@ -94,7 +95,7 @@ class Requirement(pytest.Item):
         if isinstance(result, InputError):
             pytest.fail(style.finish(str(result)), pytrace=False)
         remarks = [found for found in result.diagnostics if found.file == result.file and found.line == self._line]
-        analysis = result.analysis
+        analysis = analysis_of(result)
         if any(spec.name.text == self.name for spec in analysis.problem.partner_specs):
             pytest.skip("it is about the partner, and needs `dautool check --under POLICY`")
         spec = result.spec(self.name)

@@ -13,7 +13,7 @@ from dautool.api.analysis import Analysis
 from dautool.api.checking import check
 from dautool.api.discovering import discovered
 from dautool.api.options import MIN_SUPPORT, Options
-from dautool.api.results import CheckResult, SpecResult
+from dautool.api.results import CheckResult, SpecResult, analysis_of
 from dautool.arrays import Ints
 from dautool.diagnostics import Diagnostic, InputError, Log
 from dautool.files import StrPath, reading_from
@@ -78,7 +78,7 @@ def diff(
         else:
             before = _check_revision(old_name, new, min_support, earlier, log)
         log.raise_errors()
-        matching = _Matching(before.analysis, after.analysis)
+        matching = _Matching(analysis_of(before), analysis_of(after))
         changes = [*matching.optimal(), *matching.specs(), *(matching.discovered() if discover else ())]
     states, specs = _by_state(changes, matching.names), tuple(_spec_changes(before, after))
     return DiffResult(old_name, before, after, specs, states, matching.added, matching.removed, log.diagnostics)

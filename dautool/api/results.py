@@ -127,10 +127,6 @@ class RankedResult:
     _analysis: Analysis = field(repr=False)
 
     @property
-    def analysis(self) -> Analysis:
-        return self._analysis
-
-    @property
     def file(self) -> str:
         return self._analysis.problem.file
 

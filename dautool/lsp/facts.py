@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from dautool.api.results import ActionResult, CheckResult, state_result
+from dautool.api.results import ActionResult, CheckResult, analysis_of, state_result
 from dautool.build.linear import Linear
 from dautool.build.traces import trace_text
 from dautool.checking.verdicts import Verdict
@@ -31,7 +31,7 @@ def facts_of(result: CheckResult) -> dict[Symbol, str]:
 
 def _states(result: CheckResult) -> Facts:
     """Only named states: a valuation has no place in the file to hover on."""
-    analysis = result.analysis
+    analysis = analysis_of(result)
     if analysis.problem.space.variables is not None:
         return
     for number in range(min(result.model.states, _MOST_STATES)):
@@ -50,7 +50,7 @@ def _truth(verdict: Verdict, state: int) -> str:
 
 
 def _actions(result: CheckResult) -> Facts:
-    weighted = result.analysis.weighted
+    weighted = analysis_of(result).weighted
     model, ranking = weighted.model, weighted.ranking
     for name, actions in islice(model.actions_named.items(), _MOST_NAMES):
         choices = np.flatnonzero(np.isin(model.action, actions))
@@ -74,13 +74,13 @@ def _cells(action: ActionResult, digits: int) -> list[str]:
 
 
 def _table(first: str, rows: list[list[str]], count: int, result: CheckResult) -> list[str]:
-    valued = result.analysis.weighted.ranking.value is not None
+    valued = analysis_of(result).weighted.ranking.value is not None
     head = [first, "[low, high]", *["value"] * valued, f"under {result.criterion}"]
     return [*aligned([head, *rows]), *([f"and {count - len(rows):,} more"] if count > len(rows) else [])]
 
 
 def _values(result: CheckResult) -> Facts:
-    problem = result.analysis.problem
+    problem = analysis_of(result).problem
     for name, value in problem.scope.values.items():
         if isinstance(value, Linear) and not value.terms:
             yield Symbol("value", name), [f"= {number_text(value.constant)}"]
@@ -96,6 +96,6 @@ def _values(result: CheckResult) -> Facts:
 
 
 def _specs(result: CheckResult) -> Facts:
-    for spec, verdict in zip(result.specs, result.analysis.verdicts, strict=True):
-        lines = spec_text(spec, verdict, result.analysis, Style())[1:]
+    for spec, verdict in zip(result.specs, analysis_of(result).verdicts, strict=True):
+        lines = spec_text(spec, verdict, analysis_of(result), Style())[1:]
         yield Symbol("spec", spec.name), [*(line[2:] for line in lines), f"under {result.criterion}"]

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dautool import __version__
-from dautool.api.discovering import Obligation, ObligationsResult
-from dautool.api.results import CheckResult, SpecResult, Step, state_result
+from dautool.api.discovering import Discovered, Obligation
+from dautool.api.results import CheckResult, SpecResult, Step, analysis_of, state_result
 from dautool.checking.verdicts import Verdict
 from dautool.files import read_bytes
 from dautool.reporting.charts import action_chart, weight_chart
@@ -74,9 +74,9 @@ class Group:
     hidden: int
 
 
-def content(result: CheckResult, found: ObligationsResult | str, text: str | None) -> dict[str, object]:
+def content(result: CheckResult, found: Discovered | str, text: str | None) -> dict[str, object]:
     """The template's variables. `found` is the discovered obligations, or why there are none."""
-    analysis = result.analysis
+    analysis = analysis_of(result)
     problem, weighted, model = analysis.problem, analysis.weighted, analysis.weighted.model
     whole = model.graph.states <= MOST_STATES
     start = (
@@ -135,7 +135,7 @@ def content(result: CheckResult, found: ObligationsResult | str, text: str | Non
 
 def _card(result: CheckResult, spec: SpecResult, verdict: Verdict, drawings: list[Drawing], whole: bool) -> Card:
     """Adds a drawing for the spec's evidence, unless the first drawing has the whole model."""
-    problem, weighted = result.analysis.problem, result.analysis.weighted
+    problem, weighted = analysis_of(result).problem, analysis_of(result).weighted
     graph, names, steps, drawing = weighted.model.graph, weighted.model.state_names, [], 0
     if spec.evidence is not None and verdict.evidence is not None:
         execution, trace = spec.evidence, verdict.evidence.trace
@@ -174,7 +174,7 @@ def _card(result: CheckResult, spec: SpecResult, verdict: Verdict, drawings: lis
     )
 
 
-def _groups(found: ObligationsResult) -> list[Group]:
+def _groups(found: Discovered) -> list[Group]:
     groups, names = [], found.analysis.weighted.model.state_names
     for states in found.ranked_groups[:_MOST_GROUPS]:
         obligations = found.of_group(states)

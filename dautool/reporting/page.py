@@ -7,9 +7,9 @@ from typing import Unpack
 
 from dautool import extras
 from dautool.api.checking import check
-from dautool.api.discovering import ObligationsResult, discovered
+from dautool.api.discovering import Discovered, discovered
 from dautool.api.options import MIN_SUPPORT, Options, several
-from dautool.api.results import CheckResult
+from dautool.api.results import CheckResult, analysis_of
 from dautool.diagnostics import InputError
 from dautool.files import StrPath, refuse_to_replace, write_text
 from dautool.reporting.content import content
@@ -37,7 +37,7 @@ def report(
     import jinja2
 
     result = check(path, formulas=formulas, at=at, min_support=min_support, **options)
-    refuse_to_replace(output, result.analysis.problem.inputs)
+    refuse_to_replace(output, analysis_of(result).problem.inputs)
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("dautool.reporting"),
         autoescape=True,
@@ -50,10 +50,10 @@ def report(
     return result
 
 
-def _discovered(result: CheckResult, over: Sequence[str]) -> ObligationsResult | str:
+def _discovered(result: CheckResult, over: Sequence[str]) -> Discovered | str:
     if over:
-        return discovered(result.analysis, over)
+        return discovered(analysis_of(result), over)
     try:
-        return discovered(result.analysis, most_work=_DISCOVERY_WORK)
+        return discovered(analysis_of(result), most_work=_DISCOVERY_WORK)
     except InputError as fault:
         return fault.diagnostics[0].message

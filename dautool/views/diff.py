@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
 from dautool.api.comparing import DiffResult, StateChange
-from dautool.api.results import CheckResult, SpecResult
+from dautool.api.results import CheckResult, SpecResult, analysis_of
 from dautool.arrays import Ints
 from dautool.diagnostics import counted
 from dautool.model.automaton import Model
@@ -72,7 +72,7 @@ def diff_text(result: DiffResult, style: Style) -> list[str]:
     causes = _causes(result)
     lines += [f"  {name}: {old} -> {new}" for name, old, new in causes[:_MOST_CAUSES]]
     lines += [f"  {more}" for more in _more_causes(causes)]
-    obligations = {v.spec.name for v in result.new.analysis.verdicts if v.evidence and v.evidence.obligation}
+    obligations = {v.spec.name for v in analysis_of(result.new).verdicts if v.evidence and v.evidence.obligation}
     for spec in result.specs:
         lines += [
             "",
@@ -128,14 +128,14 @@ def _more_causes(causes: Sequence[object]) -> list[str]:
 
 
 def _settings(result: CheckResult) -> dict[str, str]:
-    model = result.analysis.weighted.model
+    model = analysis_of(result).weighted.model
     weights = {
         **model.weights.fixed,
         **{w.name: w.estimate for w in (result.learning.weights if result.learning else ())},
     }
     named = {f"weight {name}": value_text(float(value), 6) for name, value in weights.items()}
     specs: dict[str, str] = {}
-    for spec in (verdict.spec for verdict in result.analysis.verdicts):
+    for spec in (verdict.spec for verdict in analysis_of(result).verdicts):
         place = f"at {_states(spec.states, model)}" if spec.where == "at" else spec.where
         specs |= {f"kind of {spec.name}": spec.kind, f"states of {spec.name}": place, f"spec {spec.name}": spec.text}
     header = {"criterion": result.criterion, "accumulate": accumulation_text(model)}

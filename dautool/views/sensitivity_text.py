@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context
 
+from dautool.api.results import analysis_of
 from dautool.api.sensitivity import SensitivityResult
 from dautool.diagnostics import counted, listed
 from dautool.robustness.findings import Bounds, Respondents, Reversal, SpecOutcome, Variation
@@ -30,7 +31,7 @@ _CHANGES = {
 
 
 def sensitivity_text(result: SensitivityResult, style: Style) -> list[str]:
-    analysis = result.check.analysis
+    analysis = analysis_of(result.check)
     verdicts = [
         f"{v.spec.name} {_WORDS[v.value]}" + ("" if v.support is None else f" ({support_text(v.support)})")
         for v in analysis.verdicts

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NotRequired, TypedDict, cast
 
 from dautool.api.beliefs.checking import SpecDifference, UnderResult
-from dautool.api.results import CheckResult, SpecResult
+from dautool.api.results import CheckResult, SpecResult, analysis_of
 from dautool.diagnostics import counted
 from dautool.views.check_json import CheckJson, SpecJson, StateJson, check_json
 from dautool.views.check_text import check_text, heading, state_list
@@ -63,7 +63,9 @@ def under_text(result: UnderResult, style: Style, *, summary: bool = False) -> l
     if result.believed is None:
         return [title, *check_text(result.actual, style, summary=summary)]
     believed, actual = result.believed, result.actual
-    blocks = [[f"{title}, as they are believed ({result.belief}) and as they are", *heading(believed.analysis, style)]]
+    blocks = [
+        [f"{title}, as they are believed ({result.belief}) and as they are", *heading(analysis_of(believed), style)]
+    ]
     blocks += [] if summary else [_optimal_actions(believed, actual)]
     blocks += [_spec(*specs, style) for specs in zip(believed.specs, actual.specs, result.differences, strict=True)]
     if result.alternatives:

@@ -6,6 +6,7 @@ import pytest
 
 import dautool
 from dautool import extras
+from dautool.api.results import analysis_of
 from dautool.files import source_of
 from dautool.formats.drn import read_drn
 from dautool.formats.scanning import Scanner
@@ -181,7 +182,7 @@ def test_an_unnamed_reward_and_a_chain_without_action_lines(check):
 @pytest.mark.parametrize("weight", ["gold", "-gold", "time", "-time"])
 def test_a_lone_reward_means_what_it_does_in_an_expression(check, weight):
     drn = DRN.replace("[0.2, 1]", "[0, 1]").replace("[0.3, 2]", "[0.3, 0]")
-    lone, summed = (check(drn, f": {text}").analysis.weighted.weights for text in (weight, f"{weight} + 0"))
+    lone, summed = (analysis_of(check(drn, f": {text}")).weighted.weights for text in (weight, f"{weight} + 0"))
     assert [lone[e] for e in range(7)] == [summed[e] for e in range(7)]
     assert lone.floats.tolist() == summed.floats.tolist()
 
