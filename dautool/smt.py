@@ -16,10 +16,13 @@ _MOST_WORK = 2**32
 
 
 def number(value: Fraction | int) -> str:
-    """`Decimal` converts an integer of any length, where `str` stops at 4,300 digits."""
-    size = f"{Decimal(abs(value.numerator))}.0"
+    """`Decimal` converts an integer of any length, where `str` stops at 4,300 digits.
+
+    It refuses gmpy2's integers, which pysmt hands back wherever that package is installed.
+    """
+    size = f"{Decimal(abs(int(value.numerator)))}.0"
     if value.denominator > 1:
-        size = f"(/ {size} {Decimal(value.denominator)}.0)"
+        size = f"(/ {size} {Decimal(int(value.denominator))}.0)"
     return f"(- {size})" if value < 0 else size
 
 

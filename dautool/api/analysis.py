@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -31,6 +31,8 @@ class Analysis:
     fit: Fit | None
     verdicts: tuple[Verdict, ...]
     min_support: float = MIN_SUPPORT
+    partner_required: bool = False
+    """Whether a requirement was left unchecked, and so undecided, because it is about the partner."""
 
     def reported(self, verdict: Verdict) -> bool | None:
         """The verdict as users get it: a requirement without enough support is undecided."""
@@ -39,22 +41,33 @@ class Analysis:
 
     @property
     def status(self) -> Status:
-        required = {self.reported(verdict) for verdict in self.verdicts if verdict.spec.kind == "require"}
-        return "violated" if False in required else "unknown" if None in required else "ok"
+        required = (self.reported(verdict) for verdict in self.verdicts if verdict.spec.kind == "require")
+        return status_of(required, self.partner_required)
+
+
+def status_of(required: Iterable[bool | None], unchecked: bool = False) -> Status:
+    """From the verdicts of the requirements, and whether there are more that were not checked."""
+    verdicts = set(required)
+    return "violated" if False in verdicts else "unknown" if None in verdicts or unchecked else "ok"
 
 
 def analyse(
     problem: Problem, weighted: Weighted, fit: Fit | None, log: Log, min_support: float = MIN_SUPPORT
 ) -> Analysis:
     """A spec that is too large to check logs an error, and is left out."""
-    analysis = Analysis(problem, weighted, fit, judge(problem.specs, weighted, fit, log), min_support)
+    verdicts = judge(problem.specs, weighted, fit, log)
+    partner_required = any(spec.kind == "require" for spec in problem.partner_specs)
+    analysis = Analysis(problem, weighted, fit, verdicts, min_support, partner_required)
     advise_on_criterion(problem, weighted, log)
     for verdict in analysis.verdicts:
         _advise_on(verdict, analysis, log)
     for spec in problem.partner_specs:
         message = f"`{spec.name.text}` is about the partner, so it was not checked"
-        say = log.warning if spec.kind == "require" else log.note
-        say("needs-policy", message, spec.name.span, "check it with `--under POLICY`")
+        if spec.kind == "require":
+            advice = "that leaves the run undecided; check it with `--under POLICY`, or make it a `query`"
+            log.warning("needs-policy", message, spec.name.span, advice)
+        else:
+            log.note("needs-policy", message, spec.name.span, "check it with `--under POLICY`")
     return analysis
 
 

@@ -8,8 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
-from dautool.api.options import MIN_SUPPORT, Options
-from dautool.api.ranges import at_least
+from dautool.api.options import MIN_SUPPORT, Options, check_keywords, whole
 from dautool.api.stages import load, precision_of
 from dautool.build.problem import Problem
 from dautool.build.traces import trace_text
@@ -66,19 +65,18 @@ def ask(
 
     They are chosen for `people` to answer, and have at most `length` steps a side. The folder `output` gets traces.csv,
     questionnaire.csv and form.csv. If those hold answers, or the model loads them, only `force` replaces them.
+    Only the `direct` fit gives each possible answer a probability, so there is no `method`.
     """
     log = Log()
+    check_keywords(options, without=("method",))
     with log.reporting():
-        at_least(1, count=count, people=people, length=length)
-        if count > MOST_QUESTIONS or length > MOST_STEPS:
-            raise error("bad-option", f"ask at most {MOST_QUESTIONS:,} questions, of at most {MOST_STEPS} steps a side")
+        count, length = whole(count, "count", 1, MOST_QUESTIONS), whole(length, "length", 1, MOST_STEPS)
+        people = whole(people, "people", 1)
         problem = load(path, log, options)
         model, survey, seed = problem.model, problem.survey, options.get("seed", 0)
         if not model.weights.unknowns:
             advice = "declare a weight without a value, as in `weight harm`, or write `?` on a transition"
             raise error("nothing-to-ask", f"`{problem.file}` has no unknown weights to ask about", None, advice)
-        if options.get("method") not in (None, "direct"):
-            log.note("method-not-used", "questions are chosen by the `direct` fit, whichever method is named")
         ensemble = plausible_weights(model, survey.compared, survey.answers, draws_for(model), seed)
         doubts, names = _doubts(problem, ensemble, options)
         pairs = choose_questions(ensemble, doubts, count, min(people, 10**6), length, seed)

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from dautool.api.analysis import Status
+from dautool.api.analysis import Status, status_of
 from dautool.api.results import ModelSize, names_of
 from dautool.certification.findings import Findings
 from dautool.certification.outline import Outline
@@ -83,10 +83,7 @@ class CertifyResult:
     @property
     def status(self) -> Status:
         """`violated` if a requirement can fail, or else `unknown` if one is undecided, or else `ok`."""
-        required = {spec.verdict for spec in self.specs if spec.kind == "require"}
-        if False in required:
-            return "violated"
-        return "unknown" if None in required or self._outline.partner_required else "ok"
+        return status_of((s.verdict for s in self.specs if s.kind == "require"), self._outline.partner_required)
 
     @property
     def criterion(self) -> Criterion:

@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dautool import extras
-from dautool.api.options import several
-from dautool.api.ranges import at_least
+from dautool.api.options import several, whole
 from dautool.diagnostics import Diagnostic, Log, error, listed, unknown_name
 from dautool.files import StrPath, write_text
 from dautool.learning.scoring.methods import check_method
@@ -56,8 +55,7 @@ def experiment(
     the Dask cluster whose `scheduler` has this address, with the same results. `values` replace the parameter's usual
     ones. `methods` and `noise_kind` apply to the sweeps about learning weights.
     """
-    at_least(1, data_sets=data_sets, jobs=jobs)
-    at_least(0, seed=seed)
+    data_sets, jobs, seed = whole(data_sets, "data-sets", 1), whole(jobs, "jobs", 1), whole(seed, "seed")
     refuse_above(data_sets, _MOST_DATA_SETS, "data sets", "use fewer `--data-sets`")
     refuse_above(jobs, _MOST_JOBS, "jobs", "use fewer `--jobs`")
     sweep, log = sweep_named(name, values, methods, noise_kind), Log()
@@ -84,8 +82,7 @@ def all_sweeps(methods: str | Sequence[str] = METHODS, noise_kind: str = "normal
     if not methods:
         raise error("bad-option", "`methods` must name at least one method")
     for method in methods:
-        if method not in METHODS:
-            check_method(method)
+        check_method(method)
     return {sweep.name: sweep for sweep in (*paper_sweeps(methods, noise_kind_named(noise_kind)), *SWEEPS)}
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from dautool.api.options import several
+from dautool.api.options import several, whole
 from dautool.arrays import Floats
 from dautool.diagnostics import Diagnostic, Log, error
 from dautool.files import StrPath
@@ -51,8 +51,12 @@ class RankResult:
     respondents: int
     diagnostics: tuple[Diagnostic, ...]
     """Warnings and notes."""
-    fit: Fit | None = field(repr=False)
-    """For dautool's own views. It is not part of the public API."""
+    _fit: Fit | None = field(repr=False)
+
+
+def fit_of(result: RankResult) -> Fit | None:
+    """The fit of feature columns, for dautool's own views."""
+    return result._fit
 
 
 def rank(
@@ -70,10 +74,8 @@ def rank(
     """
     log = Log()
     with log.reporting():
-        if method != DIRECT:
-            check_method(method)
-        if seed < 0:
-            raise error("bad-option", "`seed` must be at least 0")
+        check_method(method)
+        seed = whole(seed, "seed")
         settings = [
             Setting(key, str(value))
             for key, values in (mapping or {}).items()

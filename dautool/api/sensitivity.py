@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Unpack
 
 from dautool.api.analysis import Status, analyse
-from dautool.api.options import MIN_SUPPORT, Number, Options, several, share
+from dautool.api.options import MIN_SUPPORT, Number, Options, seconds, several, share
 from dautool.api.results import CheckResult
 from dautool.api.stages import load, number_of, weigh
 from dautool.diagnostics import Diagnostic, Log, counted, error, listed
@@ -58,12 +58,11 @@ def sensitivity(
     """Check the file, and again after each of many small changes to its answers and its modelling choices.
 
     `by` is a column of the survey whose values divide it into groups. `discounts` are the values of γ to try, by
-    default those with half and twice the horizon. Groups, respondents and reversals share `timeout` seconds.
+    default those with half and twice the horizon. The trials of groups, respondents and reversals stop
+    `timeout` seconds after the call.
     """
-    log = Log()
+    log, end = Log(), time.monotonic() + seconds(timeout)
     with log.reporting():
-        if not timeout > 0:
-            raise error("bad-option", "`timeout` must be more than 0")
         problem = load(path, log, options, several(formulas), several(at))
         others = _discounts(problem.model.discount, discounts)
         weighted, fit = weigh(problem, log, options)
@@ -76,7 +75,7 @@ def sensitivity(
         result = SensitivityResult(CheckResult((), analysis), tuple(questions.variations(study, others)))
         if fit is not None:
             bounds = questions.proven_bounds(study)
-            study = replace(study, end=time.monotonic() + timeout)
+            study = replace(study, end=end)
             result = replace(
                 result,
                 bounds=bounds,

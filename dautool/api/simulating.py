@@ -10,8 +10,7 @@ from typing import Unpack
 
 import numpy as np
 
-from dautool.api.options import Number, Options, share
-from dautool.api.ranges import at_least
+from dautool.api.options import Number, Options, check_keywords, share, whole
 from dautool.api.stages import load, number_of
 from dautool.diagnostics import Diagnostic, Log, error, listed
 from dautool.files import StrPath, refuse_to_replace, write_text
@@ -55,10 +54,9 @@ def simulate(
     state). Each of the `people` compares every pair; or else there are just `answers` answers, on random pairs. People
     see each value with an error whose standard deviation is `noise`.
     """
-    at_least(2, states=states, traces=traces)
-    at_least(1, length=length, people=people, answers=answers)
-    at_least(0, seed=seed)
-    refuse_above(people, _MOST_PEOPLE, "people", "use fewer `--people`")
+    states, seed, (people, answers) = whole(states, "states", 2), whole(seed, "seed"), _poll(people, answers)
+    traces = None if traces is None else whole(traces, "traces", 2)
+    length = None if length is None else whole(length, "length", 1)
     if not 0 < (gamma := number_of(discount, "--discount")) < 1:
         raise error("bad-option", "`discount` must lie strictly between 0 and 1")
     probability = share(edge_probability, "edge-probability")
@@ -86,9 +84,9 @@ def simulate_answers(
     `people` answers every question; or else they share just `answers` answers, to questions picked at random.
     """
     log = Log()
+    check_keywords(options, without=("optimal", "method", "exact", "tolerance"))
     with log.reporting():
-        at_least(1, people=people, answers=answers)
-        refuse_above(people, _MOST_PEOPLE, "people", "use fewer `--people`")
+        people, answers = _poll(people, answers)
         problem = load(path, log, options)
         model = problem.model
         if os.path.isfile(output) and not is_simulated(output):
@@ -119,6 +117,11 @@ def simulate_answers(
         write_text(output, answers_csv(list(traces), left[picked], right[picked], chance[picked], person, random))
     compared = len(np.union1d(left[picked], right[picked]))
     return SimulateResult(log.diagnostics, (os.fspath(output),), model.graph.states, model.graph.edges, compared, total)
+
+
+def _poll(people: int, answers: int | None) -> tuple[int, int | None]:
+    refuse_above(people := whole(people, "people", 1), _MOST_PEOPLE, "people", "use fewer `--people`")
+    return people, None if answers is None else whole(answers, "answers", 1)
 
 
 def _noise(size: float, kind: str) -> Noise:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from dautool import limits
-from dautool.api.options import Number, Options, check_keywords
+from dautool.api.options import Number, Options, check_keywords, whole
 from dautool.build.about import with_its_model
 from dautool.build.header import criterion_named
 from dautool.build.problem import Problem, Settings, build
@@ -44,7 +44,7 @@ def load_document(
     """Like `build`, this logs faults and goes on, as far as there is a model."""
     check_keywords(options)
     document = with_its_model(document, log)
-    states = tuple(Name(name_of(quoted(name)), _whole(name, "<--at>")) for name in at)
+    states = tuple(Name(name_of(quoted(name)), _span(name, "<--at>")) for name in at)
     if states and not formulas:
         statements = (
             replace(s, at=states) if isinstance(s, st.Spec) and not s.at and not s.everywhere else s
@@ -56,14 +56,14 @@ def load_document(
     queries = []
     for formula, name in zip(formulas, names, strict=False):
         with log.recovering():
-            span = _whole(formula, f"<{name}>")
+            span = _span(formula, f"<{name}>")
             queries.append(replace(parse_formula(span, log), span=span, name=Name(name, span), at=states))
     overrides = {name: _expression(value, f"--set {name}") for name, value in (options.get("set") or {}).items()}
     criterion, most = options.get("optimal"), options.get("max_states")
-    if (most is not None and most < 1) or options.get("seed", 0) < 0:
-        raise error("bad-option", "`max-states` must be at least 1, and `seed` at least 0")
+    whole(options.get("seed", 0), "seed")
+    most = limits.STATES if most is None else whole(most, "max-states", 1)
     chosen = None if criterion is None else criterion_named(criterion, None)
-    return build(document, log, Settings(overrides, chosen, queries, states, most or limits.STATES))
+    return build(document, log, Settings(overrides, chosen, queries, states, most))
 
 
 def weigh(problem: Problem, log: Log, options: Options) -> tuple[Weighted, Fit | None]:
@@ -104,8 +104,8 @@ def _expression(value: Number | bool, option: str) -> Expr:
         document = parse(source_of(f"const value = {text}", f"<{option}>"), log := Log())
         log.raise_errors()
         return document.all(st.Constant)[0].value
-    return parse_formula(_whole(text, f"<{option}>"), Log()).formula
+    return parse_formula(_span(text, f"<{option}>"), Log()).formula
 
 
-def _whole(text: str, name: str) -> Span:
+def _span(text: str, name: str) -> Span:
     return Span.whole(source_of(text, name).text, name)

@@ -2,12 +2,12 @@
 
 An agent announces a policy, and its partner responds to it as well as a mistaken belief about the transitions allows.
 Start with `Game`, which fixes the notation. The methods are those of Duroselle (2017), "Inverse reinforcement learning
-for Helper-AI design"; docs/beliefs.md lists where they depart from that report.
+for Helper-AI design"; docs/belief-methods.md lists where they depart from that report.
 """
 
-from dautool.belief.admissibility import admissible, belief_with_values, membership, smtlib
+from dautool.belief.admissibility import admissible, membership
 from dautool.belief.choosing import choose
-from dautool.belief.equivalence import compare, equivalence_curve, family_corners, family_member, free_directions
+from dautool.belief.equivalence import compare, equivalence_curve, free_directions
 from dautool.belief.fitting import fit
 from dautool.belief.forest import train_forest
 from dautool.belief.game import Game, Observations
@@ -23,13 +23,10 @@ __all__ = [
     "Observations",
     "Prior",
     "admissible",
-    "belief_with_values",
     "choose",
     "compare",
     "enlarged_rewards",
     "equivalence_curve",
-    "family_corners",
-    "family_member",
     "fit",
     "free_directions",
     "held_out_error",
@@ -40,7 +37,6 @@ __all__ = [
     "project",
     "random_instance",
     "respond",
-    "smtlib",
     "softmax_rewards",
     "train_forest",
 ]

@@ -74,19 +74,6 @@ def _in_family(game: Game, one: Floats, other: Floats) -> bool:
     return bool(abs(span @ np.linalg.lstsq(span, wanted)[0] - wanted).max() < 1e-11)
 
 
-def family_member(game: Game, belief: ArrayLike, shift: ArrayLike) -> Floats:
-    """P + (P − E/γ)N for a matrix N (S, S) whose rows sum to 0. With plain rewards it is equivalent to P.
-
-    Raises `ValueError` if the result is no belief, or if it is not equivalent because rewards depend on the next state.
-    """
-    start = game.as_belief(belief)
-    moved = start + _generator(game, start) @ np.asarray(shift, dtype=float)
-    moved = game.as_belief(np.where(abs(moved) < 1e-14, 0, moved))
-    if not _in_family(game, start, moved):
-        raise ValueError("the shift changes the expected rewards")
-    return moved
-
-
 class Family:
     """A belief's closed-form family within the bounds of a prior, as a polytope in N, row by row, and then φ."""
 

@@ -19,7 +19,6 @@ from dautool.build.beliefs.stage import Stage
 from dautool.build.beliefs.written import Written
 from dautool.diagnostics import error
 from dautool.model.numbers import rounded
-from dautool.source import Span
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +39,12 @@ class World:
     partner_actions: Sequence[Sequence[str]]
     structural: Mask
     """(S, A, B, S): the entries that the model itself fixes: final loops, and outcomes with no known reward."""
-    written: Written = field(repr=False)
-    """For dautool's own use. It is not part of the public API."""
+    _stage: Stage = field(repr=False)
 
-    def place(self, policy: str, state: int) -> Span:
-        """Where an observation was first written."""
-        return self.written.seen[policy, state].span
+
+def stage_of(world: World) -> Stage:
+    """The transitions as they were written, for dautool's own views."""
+    return world._stage
 
 
 def world_of(written: Written, weights: Floats, discount: Fraction, beta: Fraction | None) -> World:
@@ -79,7 +78,7 @@ def world_of(written: Written, weights: Floats, discount: Fraction, beta: Fracti
     candidates = {name: _replaced(truth, rows) for name, rows in written.candidates.items()}
     prior = _prior(written, game, truth, structural)
     names = stage.states, stage.agent_actions, stage.partner_actions
-    return World(game, truth, prior, candidates, policies, observed, observations, *names, structural, written)
+    return World(game, truth, prior, candidates, policies, observed, observations, *names, structural, stage)
 
 
 def _true_model(stage: Stage, weights: Floats, shape: tuple[int, ...]) -> tuple[Floats, Floats, Mask]:

@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--people", type=whole_number, default=20, metavar="N", help="how many will answer each one (default 20)")
     add("--length", type=whole_number, default=6, metavar="STEPS", help="the most steps in a trace (default 6)")
     add("--force", action="store_true", help="replace the folder's files even if they hold answers")
-    add_model_options(parser)
+    add_model_options(parser, without=("method",))
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Outcome]:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from dautool.api.beliefs.acting import belief_plan, belief_predict
 from dautool.api.beliefs.estimating import belief_choose, belief_compare, belief_equivalent, belief_fit
-from dautool.api.beliefs.explaining import belief_admissible, belief_rewards
+from dautool.api.beliefs.explaining import TIMEOUT, belief_admissible, belief_rewards
 from dautool.api.beliefs.session import BeliefOptions, BeliefResult
 from dautool.belief.fitting import METHODS
 from dautool.belief.gaps import TOLERANCE
@@ -34,10 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         own.set_defaults(command=f"belief {name}")
         own.add_argument("file", metavar="FILE", help="a .dau file")
         own.add_argument("--beta", metavar="BETA", help="the partner's softmax parameter, in place of the file's")
-        text = "override a constant or fix a weight"
-        own.add_argument("--set", action="append", type=shared.setting, default=[], metavar="NAME=VALUE", help=text)
-        shared.add_seed(own)
-        shared.add_json(own)
+        shared.add_model_options(own, without=("optimal", "method", "exact", "tolerance"))
         return own.add_argument
 
     def add_exact_test(add: Callable[..., object]) -> None:
@@ -61,7 +58,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--value", action="append", type=shared.setting, default=[], metavar="STATE=VALUE", help=text)
     add("--reference", default="true", metavar="NAME", help="the belief that is projected (default true)")
     add("--smtlib", metavar="OUT", help="write the formula as SMT-LIB")
-    add("--timeout", type=float, default=30.0, metavar="SECONDS", help="the solver's deadline (default 30)")
+    shared.add_timeout(commands.choices["admissible"], TIMEOUT)
     add_exact_test(add)
 
     add = command("fit", "estimate the partner's belief")
@@ -71,7 +68,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     add = command("equivalent", "show the beliefs that no policy tells from one, or compare two")
     add("--belief", action="append", default=[], metavar="NAME", help=f"{_DEFAULT_BELIEF}; give two to compare them")
-    add("--steps", type=shared.whole_number, default=20, metavar="N", help="of the equivalence curve (default 20)")
+    text = "the length of the equivalence curve (default 20)"
+    add("--curve-steps", type=shared.whole_number, default=20, metavar="N", help=text)
 
     add = command("predict", "the partner's response to a policy")
     add("--policy", action="append", default=[], metavar="NAME", help="default: those with no observation, or else all")
@@ -87,7 +85,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
     a, path = arguments, arguments.file
-    options: BeliefOptions = {"beta": a.beta, "set": dict(a.set), "seed": a.seed}
+    options: BeliefOptions = {"beta": a.beta, "set": dict(a.set), "seed": a.seed, "max_states": a.max_states}
     match a.job:
         case "choose":
             chosen = belief_choose(path, beliefs=a.belief, likelihood=a.likelihood, **options)
@@ -111,7 +109,7 @@ def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
             compared = belief_compare(path, a.belief[0], a.belief[1], **options)
             yield _outcome(compared, as_json.compare_json, as_text.compare_text)
         case "equivalent":
-            found = belief_equivalent(path, belief=next(iter(a.belief), None), steps=a.steps, **options)
+            found = belief_equivalent(path, belief=next(iter(a.belief), None), curve_steps=a.curve_steps, **options)
             yield _outcome(found, as_json.equivalent_json, as_text.equivalent_text)
         case "predict":
             predicted = belief_predict(
@@ -119,7 +117,7 @@ def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
             )
             yield _outcome(predicted, as_json.predict_json, as_text.predict_text)
         case "plan":
-            planned = belief_plan(path, belief=a.belief, start=a.start, mixed=not a.deterministic, **options)
+            planned = belief_plan(path, belief=a.belief, start=a.start, deterministic=a.deterministic, **options)
             yield _outcome(planned, as_json.plan_json, as_text.plan_text)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
@@ -13,7 +12,7 @@ from dautool.api.results import CheckResult
 from dautool.cli import arguments as shared
 from dautool.cli.outcome import Outcome
 from dautool.diagnostics import InputError, error
-from dautool.files import decode
+from dautool.files import decode, read_stdin
 from dautool.views.check_json import check_json
 from dautool.views.check_text import check_text
 
@@ -88,7 +87,7 @@ def _results(arguments: argparse.Namespace, job: Callable[..., T]) -> Iterator[T
         try:
             if path == "-":
                 path = arguments.stdin_filename
-                options["text"] = decode(sys.stdin.buffer.read(), path).text
+                options["text"] = decode(read_stdin(path), path).text
             yield job(path, formulas=arguments.formulas, at=arguments.at, min_support=arguments.min_support, **options)
         except InputError as fault:
             yield fault

@@ -13,7 +13,7 @@ from dautool.api.formatting import FormatResult, fmt
 from dautool.cli import arguments as shared
 from dautool.cli.outcome import Outcome
 from dautool.diagnostics import InputError, Log
-from dautool.files import decode
+from dautool.files import decode, read_stdin
 from dautool.views.editing import format_diff, format_json
 
 
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
 
 
 def _from_stdin(name: str) -> FormatResult:
-    data = sys.stdin.buffer.read()
+    data = read_stdin(name)
     return fmt(name, text=decode(data, name).text.replace("\n", "\r\n" if b"\r\n" in data else "\n"))
 
 

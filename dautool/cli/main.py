@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from dautool import __version__
 from dautool.cli import exits, interrupts
-from dautool.cli.outcome import Outcome, json_text, print_text, status_of
+from dautool.cli.outcome import Outcome, json_text, print_text, worst_status
 from dautool.diagnostics import Diagnostic, InputError, error, unknown_name
 
 COMMANDS = {
@@ -78,7 +78,7 @@ def main(argv: Sequence[str]) -> int:
         emit(Outcome("error", diagnostics))
         document = json_text(command, outcomes) if as_json else ""
     sys.stdout.write(document)
-    return code or exits.BY_STATUS[status_of(outcomes)]
+    return code or exits.BY_STATUS[worst_status(outcomes)]
 
 
 def _explained(fault: BaseException) -> tuple[Sequence[Diagnostic], int | None] | None:

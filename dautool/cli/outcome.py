@@ -27,7 +27,7 @@ class Outcome:
     text: Callable[[Style], Sequence[str]] | None = None
 
 
-def status_of(outcomes: Sequence[Outcome]) -> str:
+def worst_status(outcomes: Sequence[Outcome]) -> str:
     return next((status for status in exits.BY_STATUS if any(o.status == status for o in outcomes)), "ok")
 
 
@@ -35,7 +35,7 @@ def json_text(command: str | None, outcomes: Sequence[Outcome]) -> str:
     document = {
         "schema": SCHEMA,
         "command": command,
-        "status": status_of(outcomes),
+        "status": worst_status(outcomes),
         "diagnostics": [diagnostic_json(d) for outcome in outcomes for d in outcome.diagnostics],
         "results": [outcome.json() for outcome in outcomes if outcome.json is not None],
     }

@@ -16,13 +16,11 @@ from dautool.views.sensitivity_text import sensitivity_text
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE")
-    add(
-        "--by", metavar="COLUMN", help="also learn from each group of answers that this column of the survey sets apart"
-    )
+    text = "also learn from each group of answers that this column of the survey sets apart"
+    add("--by", metavar="COLUMN", help=text)
     text = "a discount to try (default: those with half and twice the horizon)"
     add("--discount", dest="discounts", action="append", metavar="GAMMA", help=text)
-    text = f"for the trials of groups, respondents and reversals together (default {TIMEOUT:g})"
-    add("--timeout", type=float, default=TIMEOUT, metavar="SECONDS", help=text)
+    shared.add_timeout(parser, TIMEOUT)
     shared.add_queries(parser)
     shared.add_min_support(parser)
     shared.add_summary(parser)

@@ -16,7 +16,7 @@ from dautool.arrays import Floats
 from dautool.belief.admissibility import Membership
 from dautool.belief.planning import Outcome
 from dautool.belief.rewards import RewardSet
-from dautool.belief.world import World
+from dautool.belief.world import World, stage_of
 
 EntryJson = TypedDict("EntryJson", {"from": str, "actions": list[str], "to": str, "probability": float})
 SharesJson = dict[str, dict[str, float]]
@@ -226,7 +226,7 @@ def reward_rows(world: World, rewards: Floats) -> list[RewardJson]:
     """State rewards (S,) have no actions."""
     if rewards.ndim == 1:
         return [{"state": s, "actions": [], "reward": reward} for s, reward in _by_state(world, rewards).items()]
-    names, rows = world.written.stage.action_names, np.argwhere(world.game.rows).tolist()
+    names, rows = stage_of(world).action_names, np.argwhere(world.game.rows).tolist()
     return [
         {"state": world.states[s], "actions": names((s, a, b)), "reward": float(rewards[s, a, b])} for s, a, b in rows
     ]
@@ -236,7 +236,7 @@ def admissible_json(result: BeliefResult[Admitted]) -> AdmissibleJson:
     world, found, answer = result.world, result.found, result.found.answer
     conflict: ConflictJson | None = None
     if answer.conflict is not None:
-        blamed: list[BlamedJson] = [{"file": s.source.name, "line": s.line, "text": s.text} for s in found.blamed]
+        blamed: list[BlamedJson] = [{"file": s.file, "line": s.line, "text": s.text} for s in found.blamed]
         conflict = {"minimal": answer.conflict.minimal, "statements": blamed}
     return {
         "file": result.file,
@@ -338,7 +338,7 @@ def plan_json(result: BeliefResult[Planned]) -> PlanJson:
 
 def entries_json(world: World, belief: Floats) -> list[EntryJson]:
     """Each outcome that may be believed. The loops of final states are left out."""
-    stage, states = world.written.stage, world.states
+    stage, states = stage_of(world), world.states
     return [
         {
             "from": states[s],
@@ -351,7 +351,7 @@ def entries_json(world: World, belief: Floats) -> list[EntryJson]:
 
 
 def _policy(world: World, policy: Floats) -> SharesJson:
-    return _shares(world, world.agent_actions, policy) if world.written.stage.two_agents else {}
+    return _shares(world, world.agent_actions, policy) if stage_of(world).two_agents else {}
 
 
 def _shares(world: World, actions: Sequence[Sequence[str]], table: Floats) -> SharesJson:

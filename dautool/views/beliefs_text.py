@@ -14,8 +14,7 @@ from dautool.api.beliefs.explaining import Admitted, Rewards
 from dautool.api.beliefs.session import BeliefResult
 from dautool.arrays import Floats
 from dautool.belief.rewards import RewardSet
-from dautool.belief.world import World
-from dautool.build.specs import one_line
+from dautool.belief.world import World, stage_of
 from dautool.diagnostics import counted
 from dautool.views.beliefs_json import member_json, reward_rows
 from dautool.views.check_text import value_text
@@ -122,7 +121,7 @@ def admissible_text(result: BeliefResult[Admitted], style: Style) -> list[str]:
         blocks.append([title, *_table([["policy", "worst", "best", "for example"], *pieces])])
     if answer.conflict is not None:
         needed = "each is needed" if answer.conflict.minimal else "some may not be needed"
-        lines = _table([[f"  {span.source.name}:{span.line}", one_line(span)] for span in found.blamed])
+        lines = _table([[f"  {blamed.file}:{blamed.line}", blamed.text] for blamed in found.blamed])
         blocks.append([f"these conflict ({needed}):", *lines])
     if answer.witness is not None:
         title = f"one admissible belief, of many; it need not be the nearest to {found.reference}"
@@ -211,7 +210,7 @@ def _table(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _beliefs(world: World, beliefs: Mapping[str, Floats]) -> list[str]:
-    stage = world.written.stage
+    stage = stage_of(world)
     rows = (
         [stage.row_text(row), *(_shares(world.states, b[row]) for b in beliefs.values())]
         for row in sorted(stage.outcomes)
@@ -221,7 +220,7 @@ def _beliefs(world: World, beliefs: Mapping[str, Floats]) -> list[str]:
 
 def _play(world: World, policy: Floats, responses: Mapping[str, Floats]) -> list[str]:
     """The states in which somebody has a choice."""
-    game, two = world.game, world.written.stage.two_agents
+    game, two = world.game, stage_of(world).two_agents
     rows = [["state", *["policy"] * two, *responses]]
     for s in np.flatnonzero(game.rows.sum(axis=(1, 2)) > 1).tolist():
         own = _shares(world.agent_actions[s], policy[s], 4)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
-from dautool.api.ranking import RankResult
+from dautool.api.ranking import RankResult, fit_of
 from dautool.diagnostics import counted
 from dautool.views.learning import LearningJson, learning_json, learning_text
 from dautool.views.style import Style, aligned
@@ -36,15 +36,15 @@ def rank_json(result: RankResult) -> RankJson:
         "answers": result.answers,
         "respondents": result.respondents,
         "scores": [{"name": s.name, "score": s.score, "std_error": s.std_error} for s in result.scores],
-        "learning": None if result.fit is None else learning_json(result.fit),
+        "learning": None if (fit := fit_of(result)) is None else learning_json(fit),
     }
 
 
 def rank_text(result: RankResult, style: Style, everything: bool) -> list[str]:
     """Unless `everything` is asked for, a long table keeps only its two ends."""
     name = style.paint(result.file, "bold")
-    if result.fit is not None:
-        first, *rest = learning_text(result.fit, detail=True)
+    if (fit := fit_of(result)) is not None:
+        first, *rest = learning_text(fit, detail=True)
         return [f"{name}: {first}", *rest]
     people = f" by {counted(result.respondents, 'respondent')}" if result.respondents else ""
     source = f"{counted(result.answers, 'answer')}{people} ({result.method})"

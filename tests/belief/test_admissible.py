@@ -8,13 +8,12 @@ from dautool.belief import (
     Observations,
     Prior,
     admissible,
-    belief_with_values,
     membership,
     observe,
     project,
     random_instance,
-    smtlib,
 )
+from dautool.belief.admissibility import belief_with_values, smtlib
 from dautool.belief.cells import value_pieces
 from dautool.belief.formulas import Formula
 from dautool.belief.polytopes import closed_form_pieces

@@ -65,6 +65,12 @@ def test_worked_example(cli, leaving):
     assert found["exhaustive"]
 
 
+@pytest.mark.parametrize(("kind", "code"), [("require", 3), ("query", 0)])
+@pytest.mark.parametrize("command", ["check", "certify"])
+def test_a_requirement_of_the_partner_does_not_pass_unchecked(cli, leaving, command, kind, code):
+    assert cli(command, leaving(f"{kind} theirs: O[human cstit: false]")).code == code
+
+
 def test_the_informed_car_wins_from_the_simulated_log(cli, examples):
     path = examples / "shared_driving.dau"
     assert cli("belief", "choose", path, "--json").result["best"] == ["trusting"]
@@ -100,7 +106,7 @@ def test_a_written_instance_is_recovered_through_the_json(cli, leaving):
     assert cli("belief", "admissible", path, "--belief", "estimate").code == 0
     assert cli("belief", "admissible", path, "--belief", "true").code == 1
     assert cli("belief", "equivalent", path, "--belief", "estimate", "--belief", "true").code == 1
-    assert cli("belief", "equivalent", path, "--steps", 2, "--json").result["free_directions"] == 2
+    assert cli("belief", "equivalent", path, "--curve-steps", 2, "--json").result["free_directions"] == 2
 
 
 @pytest.mark.parametrize(

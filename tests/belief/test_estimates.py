@@ -8,8 +8,6 @@ from dautool.belief import (
     compare,
     enlarged_rewards,
     equivalence_curve,
-    family_corners,
-    family_member,
     fit,
     free_directions,
     held_out_error,
@@ -20,6 +18,7 @@ from dautool.belief import (
     softmax_rewards,
     train_forest,
 )
+from dautool.belief.equivalence import family_corners
 from dautool.belief.fitting import METHODS
 from dautool.belief.newton import GaussNewton
 from dautool.belief.response import divergences, solve
@@ -123,7 +122,8 @@ def test_the_family_and_the_curve_are_equivalent(arrival):
     game = Game.of(reward, discount=0.9, beta=5, agent_can=case.game.agent_can, partner_can=case.game.partner_can)
     corners, curve = family_corners(game, case.belief, 3), equivalence_curve(game, case.belief, steps=4)
     assert len(corners) > 1 and len(curve) == 5
-    member = family_member(game, case.belief, 0.001 * (np.eye(3) - 1 / 3))
+    generator = (case.belief - np.eye(3)[:, None, None] / game.discount) * game.rows[..., None]
+    member = case.belief + generator @ (0.001 * (np.eye(3) - 1 / 3))
     for other in (*corners, curve[-1], member):
         assert abs(other - case.belief).max() > 1e-4
         assert held_out_error(game, case.belief, other) < 1e-14

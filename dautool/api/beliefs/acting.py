@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Unpack, get_args
 
-from dautool.api.beliefs.session import BeliefOptions, BeliefResult, one_of, opened, positive
-from dautool.api.options import several
+from dautool.api.beliefs.session import BeliefOptions, BeliefResult, opened
+from dautool.api.options import one_of, several, whole
 from dautool.arrays import Floats
 from dautool.belief.forest import train_forest
 from dautool.belief.planning import Plan, plan
@@ -54,12 +54,12 @@ def belief_predict(
             advice = "declare one with `policy NAME at STATE {ACTION: SHARE}`"
             raise error("unknown-policy", "there is no policy to predict the response to", session.whole_file, advice)
         queries = [world.policies[name] for name in names]
-        if one_of(method, get_args(Predictor), "method") == "fit":
+        if one_of(method, "method", get_args(Predictor)) == "fit":
             belief = session.belief_name(belief)
             responses = respond(world.game, session.belief(belief), queries)
         elif belief is None:
             _, observations = session.observations("the random forest")
-            count = int(positive(examples, "examples"))
+            count = whole(examples, "examples", 1)
             forest = train_forest(world.game, observations, prior=world.prior, examples=count, seed=session.seed)
             responses = forest.predict(observations, queries)
         else:
@@ -72,17 +72,18 @@ def belief_plan(
     *,
     belief: str | None = None,
     start: Start = "uniform",
-    mixed: bool = True,
+    deterministic: bool = False,
     **options: Unpack[BeliefOptions],
 ) -> BeliefResult[Planned]:
     """The agent's policy that ignores the partner's belief, the best one found that allows for it, and their losses.
 
-    Values are averaged over all states, or over the `initial` ones.
+    Values are averaged over all states, or over the `initial` ones. With `deterministic`, no mixed policy is tried.
     """
     with opened(path, options) as session:
         world, name = session.world, session.belief_name(belief)
         refuse_large_plan(world.game.states)  # before any fit
         initial = marked(session.problem.model.initial, world.game.states)
-        weights = initial if one_of(start, get_args(Start), "start") == "initial" else None
-        found = plan(world.game, world.truth, session.belief(name), start=weights, mixed=mixed, seed=session.seed)
+        weights = initial if one_of(start, "start", get_args(Start)) == "initial" else None
+        belief_held, mixed = session.belief(name), not deterministic
+        found = plan(world.game, world.truth, belief_held, start=weights, mixed=mixed, seed=session.seed)
         return session.result(Planned(name, start, found))

@@ -9,8 +9,8 @@ from typing import Literal, Unpack, get_args
 
 import numpy as np
 
-from dautool.api.beliefs.session import BeliefOptions, BeliefResult, Session, one_of, opened, positive
-from dautool.api.options import several
+from dautool.api.beliefs.session import BeliefOptions, BeliefResult, Session, opened
+from dautool.api.options import one_of, several, whole
 from dautool.arrays import Floats
 from dautool.belief.choosing import Choice, choose
 from dautool.belief.equivalence import Comparison, compare, equivalence_curve, family_corners, free_directions
@@ -18,7 +18,7 @@ from dautool.belief.fitting import METHODS, Fit, Method
 from dautool.belief.prior import Prior
 from dautool.belief.response import held_out_error, log_likelihoods, solve
 from dautool.belief.sizes import refuse_large_family, refuse_many_directions
-from dautool.belief.world import World
+from dautool.belief.world import World, stage_of
 from dautool.diagnostics import error
 from dautool.files import StrPath, refuse_to_replace, write_text
 from dautool.syntax.words import spelled
@@ -26,6 +26,7 @@ from dautool.syntax.words import spelled
 Likelihood = Literal["softmax", "optimal"]
 
 _CORNERS = 8
+_MOST_CURVE_STEPS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +86,8 @@ def belief_choose(
             advice = "write `candidate NAME: STATE -[ACTION, PARTNER_ACTION]-> STATE @ PROBABILITY`"
             raise error("no-candidates", "there is no candidate to choose", session.whole_file, advice)
         policies, observations = session.observations("a choice")
-        kind = one_of(
-            likelihood or ("softmax" if world.game.softmax else "optimal"), get_args(Likelihood), "likelihood"
-        )
+        kind = likelihood or ("softmax" if world.game.softmax else "optimal")
+        one_of(kind, "likelihood", get_args(Likelihood))
         if kind == "softmax" and not world.game.softmax:
             session.require_softmax("the softmax likelihood")
         game = world.game if kind == "softmax" else world.game.with_beta(math.inf)
@@ -102,7 +102,7 @@ def belief_choose(
                 n, s = np.argwhere(np.isinf(scores))[0].tolist()
                 message = f"no candidate fits: under `{name}`, an action observed here is not optimal"
                 advice = "the softmax likelihood allows for slips: `--likelihood softmax --beta 5`"
-                session.log.warning("unexplained-observation", message, world.place(policies[n], s), advice)
+                session.log.warning("unexplained-observation", message, session.place(policies[n], s), advice)
         return session.result(Chosen(names, kind, choice), bool(choice.best))
 
 
@@ -124,14 +124,14 @@ def belief_fit(
     with opened(path, options) as session:
         if output is not None:
             refuse_to_replace(output, session.problem.inputs)
-        found = session.fit(one_of(method, METHODS, "method"), None if steps is None else int(positive(steps, "steps")))
+        found = session.fit(one_of(method, "method", METHODS), None if steps is None else whole(steps, "steps", 1))
         if output is not None:
             write_text(output, _candidate_text(session.world, found.belief))
         return session.result(Estimate(found, session.unseen_directions(found.belief)))
 
 
 def _candidate_text(world: World, belief: Floats) -> str:
-    stage = world.written.stage
+    stage = stage_of(world)
     lines = (
         f"candidate estimate: {stage.row_text(row)} {spelled(world.states[t])} @ {belief[row][t]:.12g}\n"
         for row in sorted(stage.outcomes)
@@ -141,11 +141,12 @@ def _candidate_text(world: World, belief: Floats) -> str:
 
 
 def belief_equivalent(
-    path: StrPath, *, belief: str | None = None, steps: int = 20, **options: Unpack[BeliefOptions]
+    path: StrPath, *, belief: str | None = None, curve_steps: int = 20, **options: Unpack[BeliefOptions]
 ) -> BeliefResult[EquivalenceClass]:
     """The beliefs that no policy tells from one: its free directions, its closed-form family, and a curve."""
     with opened(path, options) as session:
         world, name, seed = session.world, session.belief_name(belief), session.seed
+        steps = whole(curve_steps, "curve-steps", 1, _MOST_CURVE_STEPS)
         refuse_large_family(world.game.states)  # before any fit
         refuse_many_directions(int(world.prior.free.sum()))
         game, prior, start = world.game, world.prior, session.belief(name)
@@ -155,7 +156,7 @@ def belief_equivalent(
             prior = Prior.of(game, low=np.where(fixed, start, 0), high=np.where(fixed, start, 1))
         directions = free_directions(game, start, prior=prior, seed=seed)
         corners = family_corners(game, start, _CORNERS, prior=prior, seed=seed)
-        curve = equivalence_curve(game, start, prior=prior, steps=int(positive(steps, "steps")), seed=seed)
+        curve = equivalence_curve(game, start, prior=prior, steps=steps, seed=seed)
         drift = held_out_error(game, start, curve[-1], seed=seed) if game.softmax else None
         return session.result(EquivalenceClass(name, start, directions, corners, curve, drift))
 

@@ -10,7 +10,7 @@ from typing import Unpack
 import numpy as np
 
 from dautool.api.beliefs.session import BeliefOptions, BeliefResult, Session, opened, positive
-from dautool.api.options import Number, several
+from dautool.api.options import Number, seconds, several
 from dautool.api.stages import number_of
 from dautool.arrays import Floats
 from dautool.belief.admissibility import (
@@ -34,10 +34,12 @@ from dautool.belief.rewards import (
     softmax_rewards,
 )
 from dautool.build.beliefs.candidates import TRUE
-from dautool.deadline import Unfinished, call_within
+from dautool.build.specs import one_line
+from dautool.deadline import Deadline, Unfinished, call_within
 from dautool.diagnostics import error, listed
 from dautool.files import StrPath, refuse_to_replace, write_text
-from dautool.source import Span
+
+TIMEOUT = 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,15 @@ class Rewards:
     enlarged: RewardSet | None
 
 
+@dataclass(frozen=True)
+class Blamed:
+    """A statement, or a row of a log."""
+
+    file: str
+    line: int
+    text: str
+
+
 @dataclass(frozen=True, eq=False)
 class Admitted:
     policies: tuple[str, ...]
@@ -62,8 +73,8 @@ class Admitted:
     tested: str | None
     reference: str
     with_values: bool
-    blamed: tuple[Span, ...]
-    """The statements and rows of the conflict."""
+    blamed: tuple[Blamed, ...]
+    """What is in the conflict."""
 
 
 def belief_rewards(
@@ -90,7 +101,7 @@ def belief_rewards(
             return session.result(Rewards(belief, tuple(names), optimal, None, None))
         for n, s in np.argwhere(impossible(game, observations)).tolist():
             message, advice = "a softmax partner gives no action the probability 0", "give counts, which may be 0"
-            raise error("unexplained-observation", message, session.world.place(names[n], s), advice)
+            raise error("unexplained-observation", message, session.place(names[n], s), advice)
         by_state, enlarged = (
             find(game, observations, transitions, bound=limit, tolerance=tolerance)
             for find in (softmax_rewards, enlarged_rewards)
@@ -113,7 +124,7 @@ def _complete(session: Session, names: list[str], observations: Observations) ->
             complete.any()
         )
         say = session.log.warning if complete.any() else session.log.error
-        say("unobserved-state", message, world.place(names[n], int(observations.seen[n].argmax())), advice)
+        say("unobserved-state", message, session.place(names[n], int(observations.seen[n].argmax())), advice)
     session.log.raise_errors()
     return [name for name, kept in zip(names, complete, strict=True) if kept], observations.take(
         np.flatnonzero(complete)
@@ -124,7 +135,7 @@ def _note_noise(session: Session, names: Sequence[str], observations: Observatio
     for n, s in np.argwhere(observations.counted)[: int(session.world.game.softmax)].tolist():
         message = "counts are smoothed and then taken as exact, so their sampling noise alone can rule everything out"
         advice = "`dautool belief fit` allows for noise; `--gap-tolerance` widens this test"
-        session.log.note("counts-taken-as-exact", message, session.world.place(names[n], s), advice)
+        session.log.note("counts-taken-as-exact", message, session.place(names[n], s), advice)
 
 
 def belief_admissible(
@@ -136,7 +147,7 @@ def belief_admissible(
     reference: str = TRUE,
     smtlib: StrPath | None = None,
     gap_tolerance: float = TOLERANCE,
-    timeout: float = 30.0,
+    timeout: float = TIMEOUT,
     **options: Unpack[BeliefOptions],
 ) -> BeliefResult[Admitted]:
     """Whether some belief within the priors explains the observations exactly, and if none does, what conflicts.
@@ -144,9 +155,10 @@ def belief_admissible(
     The question can be narrowed to one named `belief`, or to the beliefs with the given optimal `values` of all states.
     A witness is projected from the `reference`. `smtlib` is a file for the formula.
     """
+    deadline = Deadline(seconds(timeout))
     with opened(path, options) as session:
         world, tolerance = session.world, positive(gap_tolerance, "gap-tolerance")
-        game, prior, seconds = world.game, world.prior, positive(timeout, "timeout")
+        game, prior = world.game, world.prior
         names, observations = session.observations("the test of admissibility", several(policies))
         if game.softmax:
             session.require_softmax("the test of admissibility")
@@ -171,7 +183,7 @@ def belief_admissible(
         elif fixed is not None:
             try:
                 solver = partial(belief_with_values, prior=prior, tolerance=tolerance)
-                witness = call_within(seconds, solver, game, observations, fixed)
+                witness = call_within(deadline.left, solver, game, observations, fixed)
                 answer = Admissibility(witness is not None, separate, witness=witness)
             except Unfinished:
                 answer = Admissibility(None, separate)
@@ -185,13 +197,13 @@ def belief_admissible(
                 candidates=tried,
                 structural=world.structural,
                 tolerance=tolerance,
-                timeout=seconds,
+                timeout=deadline.left,
             )
         verdict = answer.admissible if belief is None else members[belief].admissible
         blamed = () if answer.conflict is None else _blame(session, names, answer.conflict)
         if verdict is None:
             advice = "raise `--timeout`, test fewer policies with `--policy`, or see how close `belief fit` comes"
-            message = f"z3 did not decide this in {seconds:g} s"
+            message = f"this was not decided in {timeout:g} s"
             session.log.warning("admissibility-undecided", message, session.whole_file, advice)
         if not verdict:
             _note_noise(session, names, observations)
@@ -218,9 +230,9 @@ def _legend(session: Session, policies: Sequence[str]) -> list[str]:
     ]
 
 
-def _blame(session: Session, policies: Sequence[str], conflict: Conflict) -> tuple[Span, ...]:
+def _blame(session: Session, policies: Sequence[str], conflict: Conflict) -> tuple[Blamed, ...]:
     written = session.written
-    spans = [session.world.place(policies[n], s) for n, s in conflict.observations]
+    spans = [session.place(policies[n], s) for n, s in conflict.observations]
     spans += [span for s, a, b, t in conflict.entries for span in written.bounds[s, a, b][t].spans]
     spans += [written.constraints[k].span for k in conflict.constraints]
     blamed = tuple(dict.fromkeys(spans))
@@ -228,4 +240,4 @@ def _blame(session: Session, policies: Sequence[str], conflict: Conflict) -> tup
     message = "no belief agrees with this" + (f" together with {others}" if others else "")
     advice = "β or the rewards may be wrong too; rounded probabilities need a wider `--gap-tolerance`"
     session.log.warning("nothing-admissible", message, blamed[0], advice)
-    return blamed
+    return tuple(Blamed(span.source.name, span.line, one_line(span)) for span in blamed)

@@ -11,7 +11,7 @@ from typing import Generic, TypedDict, TypeVar
 
 import numpy as np
 
-from dautool.api.analysis import Status
+from dautool.api.analysis import Status, status_of
 from dautool.api.options import Number, Options
 from dautool.api.stages import load, number_of, weigh
 from dautool.arrays import Floats
@@ -42,6 +42,7 @@ class BeliefOptions(TypedDict, total=False):
     """The partner's softmax parameter, which overrides the file's."""
     set: Mapping[str, Number | bool] | None
     seed: int
+    max_states: int | None
     text: str | None
 
 
@@ -87,13 +88,16 @@ class Session:
         return world_of(self.written, weights, discount, self.beta)
 
     def result(self, found: T, answer: bool | None = True) -> BeliefResult[T]:
-        status: Status = "unknown" if answer is None else "ok" if answer else "violated"
-        return BeliefResult(self.problem.file, status, self.log.diagnostics, self.world, found)
+        return BeliefResult(self.problem.file, status_of([answer]), self.log.diagnostics, self.world, found)
 
     @property
     def whole_file(self) -> Span:
         """The place for a fault that is in no one statement."""
         return self.written.partner_span or self.problem.document.source.line(1)
+
+    def place(self, policy: str, state: int) -> Span:
+        """Where an observation was first written."""
+        return self.written.seen[policy, state].span
 
     def observations(self, job: str, policies: Sequence[str] = ()) -> tuple[list[str], Observations]:
         """Those under the named policies, or all, and the policies' names."""
@@ -169,7 +173,7 @@ class Session:
             message = "the best belief found does not explain the observations, and this one least"
             advice = "β, the rewards or a prior may be wrong; `dautool belief admissible` names what conflicts"
             advice = advice if method == "newton" else "`--method newton` fits far more closely"
-            log.warning("unexplained-observation", message, world.place(names[n], s), advice)
+            log.warning("unexplained-observation", message, self.place(names[n], s), advice)
         if not found.meets_prior:
             message = "the best belief found does not meet this assumption"
             values = solve(world.game, found.belief, observations.policies).value
@@ -204,6 +208,7 @@ def opened(path: StrPath, options: BeliefOptions) -> Iterator[Session]:
         "optimal": "dominance",
         "set": options.get("set"),
         "seed": options.get("seed", 0),
+        "max_states": options.get("max_states"),
         "text": options.get("text"),
     }
     log = Log()
@@ -216,11 +221,4 @@ def opened(path: StrPath, options: BeliefOptions) -> Iterator[Session]:
 def positive(value: float, name: str) -> float:
     if not 0 < value <= 1e15:
         raise error("bad-option", f"`{name}` must be positive, and at most 1e15")
-    return value
-
-
-def one_of(value: T, choices: Sequence[T], name: str) -> T:
-    if value not in choices:
-        names = list(map(str, choices))
-        raise unknown_name("bad-option", name, str(value), names, None, f"it is one of {listed(names)}")
     return value
