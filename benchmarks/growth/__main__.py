@@ -18,7 +18,7 @@ from benchmarks.growth.case import measure
 if __name__ == "__main__":
     modules = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)])]
     print("| Command | Usual size | Seconds | At 10× | Growth | MiB at 10× |\n|---|---|---|---|---|---|")
-    for area in sys.argv[1:] or [name for name in modules if name not in ("__main__", "case")]:
+    for area in sys.argv[1:] or [name for name in modules if name not in ("__main__", "case", "models")]:
         for index in range(len(import_module(f"benchmarks.growth.{area}").CASES)):
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                 print(pool.submit(measure, area, index).result(), flush=True)
