@@ -8,11 +8,13 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from dautool.arrays import Floats
+from dautool.learning.fitting import DIRECT
+from dautool.learning.scoring.methods import SCORING_METHODS
 from dautool.simulation.population import Noise, NoiseKind
 from dautool.simulation.study import Setting, Study
 from dautool.simulation.sweep import Domain, Sweep
 
-METHODS = ("direct", "ideal", "bradley-terry", "borda", "d-comp", "s-comp")
+METHODS = (DIRECT, *SCORING_METHODS)
 
 
 def paper_sweeps(methods: Sequence[str] = METHODS, noise_kind: NoiseKind = "normal") -> tuple[Sweep, ...]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from dautool.diagnostics import error
-from dautool.files import StrPath, read_bytes, write_text
+from dautool.files import StrPath, read_bytes, write_files
 from dautool.model.numbers import number_text
 from dautool.simulation.study import Study
 from dautool.survey.sheet import csv_text
@@ -20,8 +21,7 @@ def write_study(folder: StrPath, study: Study) -> tuple[str, ...]:
     present = [path for path in texts if os.path.isfile(path)]
     if present and not read_bytes(present[0]).startswith(_MARK.encode()):
         raise error("would-overwrite", f"`{present[0]}` exists, and is not from a simulation", None, "use a new folder")
-    for path, text in texts.items():
-        write_text(path, text)
+    write_files({Path(path): text for path, text in texts.items()})
     return tuple(texts)
 
 
