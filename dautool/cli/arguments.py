@@ -41,6 +41,11 @@ def add_queries(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--at", action="append", default=[], metavar="STATE", help=text)
 
 
+def add_stdin_filename(parser: argparse.ArgumentParser) -> None:
+    text = "the name of the text on stdin, which also anchors its relative paths"
+    parser.add_argument("--stdin-filename", default="<stdin>", metavar="PATH", help=text)
+
+
 def add_over(parser: argparse.ArgumentParser) -> None:
     text = "search for obligations over this, and not over all labels and defines"
     parser.add_argument("--over", action="append", default=[], metavar="CONDITION", help=text)
@@ -58,7 +63,7 @@ def add_model_options(parser: argparse.ArgumentParser, without: Collection[str] 
 
     add("--set", "override a constant or fix a weight", action="append", type=setting, default=[], metavar="NAME=VALUE")
     add("--optimal", f"override the file's criterion: {', '.join(CRITERIA)}", metavar="CRITERION")
-    add("--method", "how to learn weights: direct, bradley-terry, borda, d-comp, s-comp or a plugin's")
+    add("--method", "how to learn weights: direct (the default), or a scoring method as for `dautool rank`")
     add("--exact", "settle every tie exactly, however long that takes", action="store_true")
     add("--tolerance", "count differences up to this size as ties", default="0", metavar="EPSILON")
     add("--max-states", f"the most states to explore (default {limits.STATES:,})", type=whole_number, metavar="N")

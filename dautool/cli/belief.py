@@ -38,12 +38,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         return own.add_argument
 
     def add_exact_test(add: Callable[..., object]) -> None:
-        add("--policy", action="append", default=[], metavar="NAME", help="use only the observations under these")
+        add("--policy", **_several("policies"), help="use only the observations under these")
         text = f"how far a gap Q - V may lie from the observed one (default {TOLERANCE:g})"
         add("--gap-tolerance", type=float, default=TOLERANCE, metavar="EPSILON", help=text)
 
     add = command("choose", "pick the candidate that explains the observations best")
-    add("--belief", action="append", default=[], metavar="NAME", help=f"compare only these: {_NAMES}")
+    add("--belief", **_several("beliefs"), help=f"compare only these: {_NAMES}")
     add("--likelihood", choices=("softmax", "optimal"), help="default: as the partner responds")
 
     add = command("rewards", "find rewards that explain the observations, with the transitions known")
@@ -55,7 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = command("admissible", "decide whether any belief explains the observations exactly")
     add("--belief", metavar="NAME", help=f"test only this belief: {_NAMES}")
     text = "test only the beliefs with this optimal value; give one for each state"
-    add("--value", action="append", type=shared.setting, default=[], metavar="STATE=VALUE", help=text)
+    add("--value", **_several("values", "STATE=VALUE"), type=shared.setting, help=text)
     add("--reference", default="true", metavar="NAME", help="the belief that is projected (default true)")
     add("--smtlib", metavar="OUT", help="write the formula as SMT-LIB")
     shared.add_timeout(commands.choices["admissible"], TIMEOUT)
@@ -67,12 +67,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="OUT", help="write the estimate as `candidate` lines")
 
     add = command("equivalent", "show the beliefs that no policy tells from one, or compare two")
-    add("--belief", action="append", default=[], metavar="NAME", help=f"{_DEFAULT_BELIEF}; give two to compare them")
+    add("--belief", **_several("belief"), help=f"{_DEFAULT_BELIEF}; give two to compare them")
     text = "the length of the equivalence curve (default 20)"
     add("--curve-steps", type=shared.whole_number, default=20, metavar="N", help=text)
 
     add = command("predict", "the partner's response to a policy")
-    add("--policy", action="append", default=[], metavar="NAME", help="default: those with no observation, or else all")
+    add("--policy", **_several("policies"), help="default: those with no observation, or else all")
     add("--belief", metavar="NAME", help=_DEFAULT_BELIEF)
     add("--method", choices=("fit", "forest"), default="fit", help="from the belief, or by random forest")
     add("--examples", type=shared.whole_number, default=10_000, metavar="N", help="for the forest (default 10,000)")
@@ -83,21 +83,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--deterministic", action="store_true", help="do not look for a mixed policy")
 
 
+def _several(keyword: str, metavar: str = "NAME") -> dict[str, Any]:
+    return {"dest": keyword, "action": "append", "default": [], "metavar": metavar}
+
+
 def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
     a, path = arguments, arguments.file
     options: BeliefOptions = {"beta": a.beta, "set": dict(a.set), "seed": a.seed, "max_states": a.max_states}
     match a.job:
         case "choose":
-            chosen = belief_choose(path, beliefs=a.belief, likelihood=a.likelihood, **options)
+            chosen = belief_choose(path, beliefs=a.beliefs, likelihood=a.likelihood, **options)
             yield _outcome(chosen, as_json.choose_json, as_text.choose_text)
         case "rewards":
-            given: dict[str, Any] = {"policies": a.policy, "gap_tolerance": a.gap_tolerance, **options}
+            given: dict[str, Any] = {"policies": a.policies, "gap_tolerance": a.gap_tolerance, **options}
             rewards = belief_rewards(path, belief=a.belief, penalty=a.penalty, bound=a.bound, **given)
             yield _outcome(rewards, as_json.rewards_json, as_text.rewards_text)
         case "admissible":
-            given = {"policies": a.policy, "gap_tolerance": a.gap_tolerance, "timeout": a.timeout, **options}
+            given = {"policies": a.policies, "gap_tolerance": a.gap_tolerance, "timeout": a.timeout, **options}
             admitted = belief_admissible(
-                path, belief=a.belief, values=dict(a.value), reference=a.reference, smtlib=a.smtlib, **given
+                path, belief=a.belief, values=dict(a.values), reference=a.reference, smtlib=a.smtlib, **given
             )
             yield _outcome(admitted, as_json.admissible_json, as_text.admissible_text)
         case "fit":
@@ -113,7 +117,7 @@ def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
             yield _outcome(found, as_json.equivalent_json, as_text.equivalent_text)
         case "predict":
             predicted = belief_predict(
-                path, policies=a.policy, belief=a.belief, method=a.method, examples=a.examples, **options
+                path, policies=a.policies, belief=a.belief, method=a.method, examples=a.examples, **options
             )
             yield _outcome(predicted, as_json.predict_json, as_text.predict_text)
         case "plan":

@@ -22,11 +22,11 @@ T = TypeVar("T")
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="a .dau file, or - for stdin")
     add_check_options(parser)
-    text = "the name of the text on stdin, which also anchors its relative paths"
-    parser.add_argument("--stdin-filename", default="<stdin>", metavar="PATH", help=text)
+    shared.add_stdin_filename(parser)
     text = "json is the same as --json; sarif is SARIF 2.1.0, for code scanning"
     parser.add_argument("--format", choices=("text", "json", "sarif"), default="text", help=text)
-    parser.add_argument("--under", metavar="POLICY", help="check the partner's specs, under this policy of the agent")
+    text = "check the partner's specs, under this policy of the agent"
+    parser.add_argument("--under", dest="policy", metavar="POLICY", help=text)
     parser.add_argument("--belief", metavar="NAME", help="and as the partner sees them: a candidate, or `fitted`")
     parser.add_argument("--beta", metavar="BETA", help="the partner's softmax parameter, for `--belief fitted`")
 
@@ -39,7 +39,7 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
-    if (arguments.under, arguments.belief, arguments.beta) != (None, None, None):
+    if (arguments.policy, arguments.belief, arguments.beta) != (None, None, None):
         yield from _under(arguments)
         return
     if arguments.format == "sarif":
@@ -55,7 +55,7 @@ def _under(arguments: argparse.Namespace) -> Iterator[Outcome]:
 
     if arguments.format == "sarif":
         raise error("bad-option", "`--under` and `--belief` do not go with `--format sarif`")
-    job = partial(check_under, policy=arguments.under, belief=arguments.belief, beta=arguments.beta)
+    job = partial(check_under, policy=arguments.policy, belief=arguments.belief, beta=arguments.beta)
     for result in _results(arguments, job):
         if isinstance(result, InputError):
             yield Outcome("error", result.diagnostics)

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("files", nargs="+", metavar="FILE", help="a .dau file, a folder of them, or - to format stdin to stdout")
     add("--check", action="store_true", help="write nothing, and exit with 1 if a file would change")
     add("--diff", action="store_true", help="like --check, and show the changes")
-    add("--stdin-filename", default="<stdin>", metavar="PATH", help="the name of the text on stdin")
+    shared.add_stdin_filename(parser)
     shared.add_json(parser)
 
 

@@ -9,7 +9,7 @@ from dautool.api.ranking import rank
 from dautool.cli.arguments import add_json, add_seed
 from dautool.cli.outcome import Outcome
 from dautool.diagnostics import error
-from dautool.learning.scoring.methods import BRADLEY_TERRY
+from dautool.learning.scoring.methods import BRADLEY_TERRY, IDEAL, SCORING_METHODS
 from dautool.survey.options import conditions_in
 from dautool.views.ranking import rank_json, rank_text
 
@@ -17,7 +17,8 @@ from dautool.views.ranking import rank_json, rank_text
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="TABLE", help="a comparisons file, in any layout")
-    add("--method", default=BRADLEY_TERRY, help="bradley-terry (default), borda, d-comp, s-comp, direct or a plugin's")
+    methods = ", ".join(method for method in SCORING_METHODS if method != IDEAL)
+    add("--method", default=BRADLEY_TERRY, help=f"{methods}, direct or a plugin's (default {BRADLEY_TERRY})")
     text = "the sheet's own header or choice word, as in choice=pref or left=0"
     add("--with", dest="mapping", action="append", default=[], metavar="KEY=WORD", help=text)
     add("--where", action="append", default=[], metavar="CONDITION", help="keep only such rows, as in 'age >= 18'")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dautool.api.simulating import simulate, simulate_answers
-from dautool.cli.arguments import add_json, add_seed, setting, whole_number
+from dautool.cli.arguments import add_model_options, whole_number
 from dautool.cli.outcome import Outcome
 from dautool.diagnostics import error
 from dautool.views.simulation import simulate_json, simulate_text
@@ -19,10 +19,8 @@ _OWN_MODEL = ("questions", "set", "max_states")
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", nargs="?", metavar="FILE", help="simulate answers about this model, and not about a random one")
+    add("file", nargs="?", metavar="FILE", help="a model to answer about, with its true weights in --set")
     add("-o", "--output", required=True, metavar="PATH", help="the folder to write; with FILE, the comparisons file")
-    add_seed(parser)
-    add_json(parser)
     add = parser.add_argument_group("the people").add_argument
     add("--people", type=whole_number, metavar="N", help="how many answer every pair (default 500; with FILE, 20)")
     add("--answers", type=whole_number, metavar="N", help="only this many answers in all, on random pairs")
@@ -36,20 +34,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--length", type=whole_number, metavar="STEPS", help="of each walk (default: 1.5 for each state)")
     add = parser.add_argument_group("with FILE").add_argument
     add("--questions", metavar="DIR", help="a folder that `dautool ask` wrote (default: all pairs of FILE's traces)")
-    add("--set", action="append", type=setting, metavar="NAME=VALUE", help="a true weight, or a constant")
-    add("--max-states", type=whole_number, metavar="N", help="the most states to explore")
+    add_model_options(parser, without=("optimal", "method", "exact", "tolerance"))
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
     def given(names: Sequence[str]) -> dict[str, Any]:
-        return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+        return {name: value for name in names if (value := getattr(arguments, name)) not in (None, [])}
 
     own = arguments.file is not None
     if misplaced := list(given(_RANDOM_MODEL if own else _OWN_MODEL)):
         reason = "is for a random model, so it cannot go with a FILE" if own else "needs a FILE"
         raise error("bad-option", f"`--{misplaced[0].replace('_', '-')}` {reason}")
     if own:
-        options: dict[str, Any] = given(_PEOPLE + _OWN_MODEL) | {"set": dict(arguments.set or ())}
+        options: dict[str, Any] = given(_PEOPLE + _OWN_MODEL) | {"set": dict(arguments.set)}
         result = simulate_answers(arguments.file, arguments.output, **options)
     else:
         result = simulate(arguments.output, **given(_PEOPLE + _RANDOM_MODEL))

@@ -23,13 +23,8 @@ try:
     dautool.check("typo.dau", text="accumulate min\ninitial hall\nhall -[wait]-> hal")
 except dautool.InputError as fault:
     (found,) = fault.diagnostics
-    assert (found.severity, found.code, found.file, found.line, found.column) == (
-        "error",
-        "dead-end",
-        "typo.dau",
-        3,
-        16,
-    )
+    assert (found.severity, found.code) == ("error", "dead-end")
+    assert (found.file, found.line, found.column) == ("typo.dau", 3, 16)
     assert dautool.explain(found.code).text
 else:
     raise AssertionError("a dead end is an error")

@@ -1,0 +1,52 @@
+"""The commands agree with each other, with their functions and with the manual."""
+
+import ast
+import inspect
+import typing
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+import dautool
+from tests.frozen.surface import parsers
+
+DOCS = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+OPTIONS = {name: [action for action in parser._actions[1:] if action.option_strings] for name, parser in parsers()}
+
+ABOUT_THE_VIEW = {"json", "summary", "all", "format", "stdin_filename", "diff"}
+OTHER_FUNCTIONS = {"check": [dautool.check_under], "simulate": [dautool.simulate_answers]}
+
+
+def test_a_shared_option_has_one_definition():
+    """A default can be a command's own, and stands last in the help."""
+    shared = {"--set", "--optimal", "--exact", "--tolerance", "--min-support", "--formula", "--max-states", "--seed"}
+    shared |= {"--timeout", "--summary", "--json", "--over", "--stdin-filename"}
+    meanings = defaultdict(set)
+    for action in (action for actions in OPTIONS.values() for action in actions):
+        meaning = type(action), action.type, action.metavar, (action.help or "").partition("(default")[0]
+        meanings[action.option_strings[-1]].add(meaning)
+    assert {flag for flag in shared if len(meanings[flag]) != 1} == set()
+
+
+@pytest.mark.parametrize("command", [name for name in OPTIONS if name != "lsp"])
+def test_each_flag_is_a_keyword_of_the_function(command):
+    keywords = set()
+    for function in (getattr(dautool, command.replace(" ", "_")), *OTHER_FUNCTIONS.get(command, ())):
+        keywords |= set(inspect.signature(function).parameters)
+        for options in typing.get_args(typing.get_type_hints(function).get("options")):
+            keywords |= set(options.__annotations__)
+    views = ABOUT_THE_VIEW | ({"at"} if command == "obligations" else set())
+    assert {action.dest for action in OPTIONS[command]} - views - keywords == set()
+
+
+def test_each_flag_is_in_the_manual():
+    actions = [action for name in OPTIONS.keys() - {"lsp"} for action in OPTIONS[name]]
+    assert {a.option_strings[-1] for a in actions if not any(flag in DOCS for flag in a.option_strings)} == set()
+
+
+def test_type_checkers_see_the_same_names_as_programs():
+    tree = ast.parse(Path(dautool.__file__).read_text("utf-8"))
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and "dautool" in node.module]
+    declared = {alias.asname: node.module for node in imports for alias in node.names}
+    assert declared == {name: getattr(dautool, name).__module__ for name in dautool.__all__}
