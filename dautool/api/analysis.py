@@ -15,6 +15,7 @@ from dautool.checking.verdicts import Verdict, verdict_of
 from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Log, counted, listed
 from dautool.learning.fit import Fit
+from dautool.model.criteria import CRITERIA
 from dautool.syntax import statements as st
 
 Status = Literal["ok", "violated", "unknown", "error"]
@@ -93,9 +94,9 @@ def advise_on_criterion(problem: Problem, weighted: Weighted, log: Log) -> None:
             "try `optimal weak_dominance`, `best_case`, `worst_case` or `expected`; `optimal dominance` ends this note"
         )
         log.note("weak-criterion", message, None, advice)
-    if weighted.criterion == "best_case" and len(risky := np.flatnonzero(np.diff(model.graph.edge_start) > 1)):
+    if CRITERIA[weighted.criterion].assumes_luck and len(risky := np.flatnonzero(np.diff(model.graph.edge_start) > 1)):
         state, action, _ = model.transition(model.graph.edge_start[risky[0]])
-        message = f"`best_case` assumes good luck, and `{action}` in state `{state}` has several outcomes"
+        message = f"`{weighted.criterion}` assumes good luck, and `{action}` in state `{state}` has several outcomes"
         log.warning("assumes-luck", message, header.criterion_span, "`worst_case` and `expected` do not")
     if len(open_states := np.flatnonzero(model.graph.states_with(weighted.ranking.unsettled))):
         where = f"{counted(len(open_states), 'state')}, such as `{model.state_names[open_states[0]]}`"

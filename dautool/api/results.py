@@ -17,7 +17,8 @@ from dautool.checking.verdicts import Verdict
 from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Diagnostic
 from dautool.graph.groups import group_max, group_min
-from dautool.model.automaton import Criterion, Model
+from dautool.model.automaton import Model
+from dautool.model.criteria import Criterion
 from dautool.syntax.words import normalised
 
 

@@ -76,7 +76,7 @@ def weigh(problem: Problem, log: Log, options: Options) -> tuple[Weighted, Fit |
         seed, known = options.get("seed", 0), model.weights.fixed
         fit = fit_weights(model, survey.compared, survey.answers, log, method, seed, known=known)
         log.raise_errors()
-    elif method not in (None, "direct"):
+    elif method is not None:
         from dautool.learning.scoring.methods import check_method
 
         check_method(method)

@@ -2,7 +2,7 @@
 
 An agent announces a policy, and its partner responds to it as well as a mistaken belief about the transitions allows.
 Start with `Game`, which fixes the notation. The methods are those of Duroselle (2017), "Inverse reinforcement learning
-for Helper-AI design"; docs/belief-methods.md lists where they depart from that report.
+for Helper-AI design"; docs/papers.md lists where they depart from that report.
 """
 
 from dautool.belief.admissibility import admissible, membership

@@ -31,6 +31,7 @@ from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Diagnostic, Log, error, listed
 from dautool.files import StrPath
 from dautool.logic.formula import Atom, Level, subformulas
+from dautool.model.criteria import CRITERIA, DEFAULT_CRITERION
 from dautool.progress import progress
 
 
@@ -81,7 +82,7 @@ def check_under(
     log, needed = Log(), share(min_support, "min-support")
     with log.reporting():
         # The criterion is for the induced model. `expected` would be refused for the agent's side of the whole one.
-        problem = load(path, log, {**options, "optimal": "dominance"}, several(formulas), several(at))
+        problem = load(path, log, {**options, "optimal": DEFAULT_CRITERION}, several(formulas), several(at))
         under = _Under(Session(problem, log, options, beta), policy, options)
         if belief is None:
             actual = analyse(*under.model({}), under.session.learned, log, needed)
@@ -120,8 +121,8 @@ class _Under:
         scope, space = problem.scope, induced_space(written.stage, written.policies[self.policy], belief)
         model, table = assemble(space, header.discount, scope)
         space = replace(space, table=table)
-        if header.criterion == "expected" and model.probability is None:
-            raise needs_probabilities(space, scope, "the criterion `expected`", header.criterion_span)
+        if CRITERIA[header.criterion].needs_probabilities and model.probability is None:
+            raise needs_probabilities(space, scope, f"the criterion `{header.criterion}`", header.criterion_span)
         lowering = Lowering(model, space, scope, [header.agent] if header.agent else [], header.criterion)
         specs = specs_of(self.specs, lowering, model, space, scope)
         scope.log.raise_errors()
@@ -133,7 +134,7 @@ class _Under:
 
     def compare(self, name: str, min_support: float) -> tuple[Analysis, Analysis, tuple[SpecDifference, ...], int]:
         session, log, stage = self.session, self.session.log, self.session.written.stage
-        if self.header.criterion != "expected":
+        if not CRITERIA[self.header.criterion].needs_probabilities:
             message = f"`{self.header.criterion}` looks at which outcomes are possible, not at how probable they are"
             advice = "a partner's belief shows best under `--optimal expected`"
             log.note("criterion-ignores-belief", message, self.header.criterion_span, advice)

@@ -28,6 +28,7 @@ from dautool.build.problem import Problem
 from dautool.diagnostics import Diagnostic, InputError, Log, counted, error, listed, unknown_name
 from dautool.files import StrPath
 from dautool.learning.fit import Fit as WeightFit
+from dautool.model.criteria import DEFAULT_CRITERION
 from dautool.model.weights import Weights
 from dautool.source import Span
 from dautool.syntax import statements as st
@@ -205,7 +206,7 @@ def opened(path: StrPath, options: BeliefOptions) -> Iterator[Session]:
         raise TypeError(f"unexpected keyword argument {keyword!r}")
     # The criterion plays no part here, and `expected` would be refused for the agent's side of a two-agent model.
     shared: Options = {
-        "optimal": "dominance",
+        "optimal": DEFAULT_CRITERION,
         "set": options.get("set"),
         "seed": options.get("seed", 0),
         "max_states": options.get("max_states"),
