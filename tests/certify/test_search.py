@@ -12,7 +12,7 @@ from scipy.stats import chi2
 from dautool.certification import discounted, roots, search
 from dautool.certification.cells import Cell
 from dautool.certification.geometry import Condition, Point
-from dautool.model.automaton import CRITERIA
+from dautool.model.criteria import CRITERIA
 from tests.certify.random_models import audit, certified, random_text, trial_points, truth_at
 
 KINDS = [*((c, "discounted 1/2") for c in CRITERIA), *((c, "min") for c in CRITERIA if c != "expected")]

@@ -12,6 +12,7 @@ from dautool.build.survey import beside
 from dautool.diagnostics import InputError, counted, error, listed
 from dautool.files import read_source
 from dautool.source import Span
+from dautool.survey.answers import MOST_COUNT
 from dautool.survey.numbers import read_numbers
 from dautool.survey.sheet import Faults, Sheet, possible_headers, read_sheet
 from dautool.syntax import statements as st
@@ -26,7 +27,6 @@ Policy = Sequence[Mapping[int, Fraction]]
 
 _ROUNDED_SUM = Fraction(1, 10**5)
 """Observed probabilities are measurements, so their sum may be off by their rounding."""
-_MOST_COUNT = 10**15
 
 
 @dataclass
@@ -95,7 +95,7 @@ class Records:
         exact = any("." in share.value.span.text for share in statement.shares)
         exact |= any(amount.denominator != 1 for amount in amounts.values())
         for share, amount in zip(statement.shares, amounts.values(), strict=True):
-            if not 0 <= amount <= _MOST_COUNT:
+            if not 0 <= amount <= MOST_COUNT:
                 message = f"`{share.value.span.text}` is neither a count nor a probability"
                 raise error("bad-observation", message, share.value.span, "it must lie between 0 and 1e15")
         self._add(policy, s, Seen(amounts, exact, statement.span))
