@@ -1,7 +1,8 @@
 """Mutates .dau text and runs the commands on it: `python -m benchmarks.fuzz_language CPU_SECONDS [SEED]`.
 
 Any exception but `InputError` is a failure. So is a case that takes too long, a refusal that names no error, an error
-with no place in the file, and a file that means something else when its plain lines go through the grammar.
+with no place in the file, a file that means something else when its plain lines go through the grammar or once it is
+formatted, and a layout that formatting changes again.
 A text that draws a message not seen before is mutated further. Each distinct failure is printed once, cut down to the
 lines that matter.
 """
@@ -15,13 +16,14 @@ import sys
 import threading
 import time
 import traceback
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import dautool
 from dautool.api.stages import load_document
 from dautool.diagnostics import Log
 from dautool.files import source_of
+from dautool.syntax.formatter import formatted
 from dautool.syntax.parser import parse
 from dautool.views.check_json import check_json
 from dautool.views.check_text import check_text
@@ -30,6 +32,9 @@ from dautool.views.style import Style
 
 PATH = Path(__file__).parents[1] / "examples" / "fuzzed.dau"
 SLOW_SECONDS = 8
+BELIEF_COMMANDS = (
+    dautool.check_under, dautool.belief_choose, dautool.belief_fit, dautool.belief_predict, dautool.belief_plan
+)  # fmt: skip
 
 NAMED = """agent r
 accumulate discounted 1/2
@@ -198,6 +203,12 @@ def built(text: str, full: bool) -> object:
     return list(map(model.transition, range(model.graph.edges))), model.weights.constant.floats.tolist()
 
 
+def laid_out(text: str) -> str | None:
+    with suppress(dautool.InputError):
+        return formatted(source_of(text, str(PATH)))
+    return None
+
+
 def exercise(text: str) -> tuple[bool, set[str]]:
     """Whether the text was accepted, and the messages that it drew, without their names and numbers."""
     style, result = Style.of(sys.stdout), None
@@ -219,8 +230,14 @@ def exercise(text: str) -> tuple[bool, set[str]]:
             diagnostic_json(diagnostic)
         if len(text) % 4 == 0:  # these are slower, so only now and then
             assert built(text, full=True) == built(text, full=False), "the fast path differs from the grammar"
+        if len(text) % 4 == 2 and (once := laid_out(text)) is not None:
+            assert laid_out(once) == once, "formatting twice differs from formatting once"
+            assert built(once, full=False) == built(text, full=False), "formatting changes the model"
         if result is not None and len(text) % 16 == 1:
             dautool.obligations(PATH, text=text, max_states=2000)
+        if result is not None and "partner" in text and len(text) % 2:
+            with suppress(dautool.InputError):
+                BELIEF_COMMANDS[len(text) % len(BELIEF_COMMANDS)](PATH, text=text)
     return result is not None, {d.code + re.sub(r"`.*`|\(.*\)|U\+\w+|[\d,.-]+", "", d.message) for d in diagnostics}
 
 

@@ -1,8 +1,12 @@
 """The sizes past which dautool refuses its input. All are well above real use."""
 
 FILE_BYTES = 1 << 30
+STATEMENT = 5_000_000
+"""Characters in one statement, which leaves room for a board of a million cells."""
+ARRAY_ENTRIES = STATEMENT // 2
+"""Entries and rows of an array that is put together from others: as many as could be written out."""
 NESTING = 100
-"""Depth of a formula or expression. A run of `&`, `|`, `+` or `*` counts as one level."""
+"""Depth of a formula, expression or array. A run of `&`, `|`, `+` or `*` counts as one level."""
 DIGITS = 200
 """Characters in one number."""
 EXPONENT = 100
@@ -15,9 +19,13 @@ STEP_BOUND = 1_000_000
 """The k of `F<=k`, `G<=k` and `U<=k`."""
 AUTOMATON_STATES = 20_000
 """States of the automaton for one path formula."""
+AUTOMATON_WORK = 5_000_000
+"""Steps in building that automaton, each of which takes about a microsecond."""
 PRODUCT_TRANSITIONS = 60_000_000
 """Transitions in the product of the model and such an automaton."""
 STATES = 5_000_000
 """States explored from rules or an import, unless the caller sets another limit."""
+TRANSITIONS_PER_STATE = 20
+"""Transitions from rules, for each state of that limit."""
 TIMEOUT = 4_000_000
 """Seconds, or 46 days. z3 and Windows count a wait's milliseconds in 32 bits."""

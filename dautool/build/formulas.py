@@ -59,6 +59,14 @@ class Lowering:
         if faults:
             raise InputError(chain.from_iterable(fault.diagnostics for fault in faults))
 
+    def check_number(self, define: st.Define) -> None:
+        """Report the faults of a define that is arithmetic on no variable."""
+        numeric = isinstance(define.value, ex.Arithmetic | ex.Negative | ex.Index | ex.Call)
+        if numeric and not self.is_temporal(define.value):
+            self.check_names(define.value)
+            if not self._content(define.value)[0]:
+                self._scope.value(define.value)
+
     def _unknown(self, name: ex.Name, candidates: Iterable[str]) -> InputError:
         written, scope = name.span.text, self._scope
         if name.text in self._model.actions_named:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import TypeVar
 
 from dautool import limits
 from dautool.diagnostics import error
 from dautool.model.weights import Terms
 from dautool.source import Span
+
+_Exact = TypeVar("_Exact", bound=int | Fraction)
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,23 @@ class Linear:
         return Linear.of(self.constant * factor, {unknown: value * factor for unknown, value in self.terms})
 
 
+def summed(parts: Iterable[tuple[str, Linear]], span: Span) -> Linear:
+    """The sum of parts that each have the sign `+` or `-`, in time that is linear in their terms."""
+    constant, coefficients = Fraction(0), dict[int, Fraction]()
+    for sign, part in parts:
+        constant = within_limits(constant + part.constant if sign == "+" else constant - part.constant, span)
+        for unknown, value in part.terms:
+            coefficients[unknown] = within_limits(
+                coefficients.get(unknown, 0) + (value if sign == "+" else -value), span
+            )
+    return Linear.of(constant, coefficients)
+
+
 def combined(left: Linear, operator: str, right: Linear, span: Span) -> Linear:
     """`left operator right`, for one of `+ - * / %`. A fault is reported at `span`."""
     if operator in "+-":
-        result = left + right if operator == "+" else left - right
-    elif operator == "*" and not (left.terms and right.terms):
+        return summed([("+", left), (operator, right)], span)
+    if operator == "*" and not (left.terms and right.terms):
         result = right.scaled(left.constant) if right.terms else left.scaled(right.constant)
     elif right.terms or (operator == "%" and left.terms):
         raise not_linear(span)
@@ -56,9 +71,17 @@ def combined(left: Linear, operator: str, right: Linear, span: Span) -> Linear:
     else:
         result = left.scaled(1 / right.constant) if operator == "/" else Linear(left.constant % right.constant)
     for value in (result.constant, *(value for _, value in result.terms)):
-        if abs(value) > limits.MAGNITUDE or value.denominator.bit_length() > limits.NUMBER_BITS:
-            raise error("number-too-large", "this number is too large, or has too many digits", span)
+        within_limits(value, span)
     return result
+
+
+def within_limits(value: _Exact, span: Span) -> _Exact:
+    top, bottom = value.numerator, value.denominator
+    if abs(top) > limits.MAGNITUDE * bottom:
+        raise error("number-too-large", f"this number is larger in size than {limits.MAGNITUDE:.0e}", span)
+    if bottom.bit_length() > limits.NUMBER_BITS:
+        raise error("number-too-large", f"this number's denominator has more than {limits.NUMBER_BITS:,} bits", span)
+    return value
 
 
 def not_linear(span: Span) -> Exception:

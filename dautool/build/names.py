@@ -8,16 +8,17 @@ from graphlib import CycleError, TopologicalSorter
 
 from dautool import limits
 from dautool.diagnostics import InputError, Log, closest, error
+from dautool.source import Span
 from dautool.syntax import expressions as ex
 from dautool.syntax import statements as st
-from dautool.syntax.reader import too_deep
+from dautool.syntax.faults import too_deep
 from dautool.syntax.words import name_of, spelled
 
 Declaration = st.Constant | st.Define | st.Weight | st.Variable
 
 KINDS = {st.Constant: "constant", st.Define: "define", st.Weight: "weight", st.Variable: "variable"}
 _MOST_CYCLES, _MOST_SEARCHES = 20, 100
-_WORD = re.compile(r'"(?:[^"\n]|"")+"|\w+')
+_WORD = re.compile(r'"(?:[^"\n]++|"")++"|\w+')
 
 
 def already_reported() -> InputError:
@@ -30,13 +31,15 @@ class Names:
 
     def __init__(self, document: st.Document, log: Log) -> None:
         self.log = log
-        self.lost = frozenset(name_of(word) for span in document.broken for word in _WORD.findall(span.text))
+        self.lost = {name_of(found[0]) for span in document.broken for found in _words(span)}
         """The words of statements that did not parse. A complaint about one of them may only be a consequence."""
         self.labels: dict[str, ex.Name] = {}
         self.declared: dict[str, Declaration] = {}
         self.failed: set[str] = set()
         self.advice: dict[str, str] = {}
         """What to say of certain names that are not declared."""
+        self.used: set[str] = set()
+        """The names in the expressions that `check_depth` has seen."""
         self._depth: dict[str, int] = {}
         self._searches = 0
         for statement in document.statements:
@@ -46,8 +49,10 @@ class Names:
                         self.labels[label.text] = label
             elif isinstance(statement, Declaration) and self._is_free(statement.name):
                 self.declared[statement.name.text] = statement
-        members = (m.text for d in self.declared.values() if isinstance(d, st.Variable) for m in d.members or ())
-        self._shared = {member for member in members if member in self.declared}
+        variables = (d for d in self.declared.values() if isinstance(d, st.Variable))
+        self.member_of = {member.text: v.name.text for v in variables for member in v.members or ()}
+        """For each member of an enumeration, a variable that has it."""
+        self._shared = self.member_of.keys() & self.declared.keys()
 
     def _is_free(self, name: ex.Name) -> bool:
         other = self.declared.get(name.text)
@@ -125,6 +130,7 @@ class Names:
             if isinstance(node, ex.Name):
                 if node.text in self.failed:
                     raise already_reported()
+                self.used.add(node.text)
                 depth += self._depth.get(node.text, 0)
             deepest = max(deepest, depth)
         if deepest > limits.NESTING:
@@ -139,6 +145,9 @@ class Names:
         """The actions that its `does` name."""
         calls = (node for node in self._expanded(expr) if isinstance(node, ex.Call) and node.function.text == "does")
         return {action.text for call in calls for action in call.arguments if isinstance(action, ex.Name)}
+
+    def names_in(self, expr: ex.Expr) -> set[str]:
+        return {node.text for node in self._expanded(expr) if isinstance(node, ex.Name)}
 
     def stits_in(self, expr: ex.Expr) -> Iterator[ex.Stit]:
         return (node for node in self._expanded(expr) if isinstance(node, ex.Stit))
@@ -166,6 +175,10 @@ class Names:
         """The likeliest candidate. A search reads them all, so a file with very many faults gets only the first."""
         self._searches += 1
         return closest(name, candidates) if self._searches <= _MOST_SEARCHES else None
+
+
+def _words(span: Span) -> Iterator[re.Match[str]]:
+    return _WORD.finditer(span.source.text, span.start, min(span.end, span.start + limits.STATEMENT))
 
 
 def _results(expr: ex.Expr) -> Iterator[ex.Name]:

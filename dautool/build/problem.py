@@ -130,11 +130,16 @@ def build(document: st.Document, log: Log, settings: Settings) -> Problem:
         for s in (statements if header.partner else ())
         if header.partner in scope.agents_in(s.formula) or partners_only & scope.actions_in(s.formula)
     )
-    specs = specs_of((s for s in statements if s not in deferred), lowering, model, space, scope)
+    waiting = set(map(id, deferred))
+    specs = specs_of((s for s in statements if id(s) not in waiting), lowering, model, space, scope)
     survey = gather_survey(document, model, space, scope)
     descriptions = _descriptions(
         document, model, space, scope, [*survey.traces, *(s.name.text for s in document.all(st.Spec))]
     )
+    for define in document.all(st.Define):
+        if define.name.text not in scope.used:  # one that is used is evaluated only where it is needed
+            with log.recovering():
+                lowering.check_number(define)
     inspected = tuple(state_named(name, space, scope) for name in settings.inspected)
     if not log.errors and space.variables is None:
         _warn_of_unreachable(model, space, survey, log)

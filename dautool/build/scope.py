@@ -9,7 +9,8 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from dautool.build.linear import Linear, combined, not_linear
+from dautool import limits
+from dautool.build.linear import Linear, combined, not_linear, summed
 from dautool.build.names import KINDS, Names, already_reported
 from dautool.diagnostics import Log, error
 from dautool.model.numbers import number_text
@@ -17,12 +18,20 @@ from dautool.model.weights import Unknown
 from dautool.source import Span
 from dautool.syntax import expressions as ex
 from dautool.syntax import statements as st
+from dautool.syntax.faults import too_deep
 
 Value: TypeAlias = "Linear | bool | tuple[Value, ...]"
 
 RELATIONS: Mapping[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
+
+
+class _Array(tuple[Value, ...]):
+    """Rows may be shared, so a short text can stand for a vast array. These measure it as if it were written out."""
+
+    entries: int
+    depth: int
 
 
 class Scope(Names):
@@ -74,7 +83,7 @@ class Scope(Names):
         name = declaration.name.text
         if isinstance(declaration, st.Constant):
             self.values[name] = value = self.value(declaration.value)
-            if _has_unknowns(value):
+            if isinstance(value, Linear) and value.terms:
                 message = f"the constant `{name}` depends on an unknown weight"
                 raise error("wrong-type", message, declaration.value.span, "write `define` in place of `const`")
             return
@@ -175,6 +184,8 @@ class Scope(Names):
                 raise error("wrong-type", "`?` can stand only in the weight of a transition", expr.span)
             case ex.Negative():
                 return -self._linear(expr.operand)
+            case ex.Arithmetic() if expr.operators[0] in "+-":
+                return summed(zip(("+", *expr.operators), map(self._linear, expr.operands), strict=True), expr.span)
             case ex.Arithmetic():
                 result = self._linear(expr.operands[0])
                 for sign, operand in zip(expr.operators, expr.operands[1:], strict=True):
@@ -187,12 +198,26 @@ class Scope(Names):
             case ex.Conditional():
                 return self._value(expr.then if self._truth(expr.condition) else expr.otherwise)
             case ex.Array():
-                return tuple([self._value(item) for item in expr.items])
+                return self._array(expr)
             case ex.Index():
                 return self._element(expr)
             case ex.Call() if expr.function.text not in ex.NAMING_CALLS:
                 return self._called(expr)
         raise not_fixed(expr)
+
+    def _array(self, expr: ex.Array) -> _Array:
+        array = _Array(map(self._value, expr.items))
+        for item, value in zip(expr.items, array, strict=True):
+            if isinstance(value, Linear) and value.terms:
+                raise error("wrong-type", "an array cannot hold an unknown weight", item.span)
+        rows = [row for row in array if isinstance(row, _Array)]
+        array.entries = len(array) + sum(row.entries for row in rows)
+        array.depth = 1 + max((row.depth for row in rows), default=1)
+        if array.depth > limits.NESTING:
+            raise too_deep(expr.span)
+        if array.entries > limits.ARRAY_ENTRIES:
+            raise error("array-too-large", f"this array has more than {limits.ARRAY_ENTRIES:,} entries", expr.span)
+        return array
 
     def _named(self, name: ex.Name) -> Value:
         if name.text in self.values:
@@ -212,6 +237,9 @@ class Scope(Names):
             raise error(
                 "wrong-type", f"the {kind} `{name.text}` has no fixed value, so it cannot stand here", name.span
             )
+        if name.text in self.member_of:
+            message = f"`{name.text}` is a value of `{self.member_of[name.text]}`, so it cannot stand here"
+            raise error("wrong-type", message, name.span, "to name a member, write `define` in place of `const`")
         raise self.unknown("name", name, self.declared, "declare it with `weight`, `const` or `define`")
 
     def _compared(self, expr: ex.Comparison) -> bool:
@@ -280,9 +308,3 @@ def not_fixed(expr: ex.Expr) -> Exception:
 
 def _kind(value: Value) -> str:
     return "a number" if isinstance(value, Linear) else "true or false" if isinstance(value, bool) else "an array"
-
-
-def _has_unknowns(value: Value) -> bool:
-    return (
-        any(map(_has_unknowns, value)) if isinstance(value, tuple) else isinstance(value, Linear) and bool(value.terms)
-    )

@@ -34,10 +34,9 @@ class Conditioned:
 def conditioned(graph: ChoiceGraph, condition: Formula, present: Callable[[Formula], Mask]) -> Conditioned | None:
     """The product with the condition's deterministic automaton, without dead ends; `None` if nothing is left."""
     tableau = Tableau(condition, graph.choices, present)
-    step, met = _determinised(tableau)
+    step, met = _determinised(tableau, graph.edges)
     if met is None:
         return None
-    check_product(len(step) * graph.edges)
     after = step[:, tableau.letter[graph.edge_choice]]
     layer, edge = np.nonzero(after != _BROKEN)
     size = len(step) * graph.states
@@ -54,7 +53,7 @@ def conditioned(graph: ChoiceGraph, condition: Formula, present: Callable[[Formu
     return Conditioned(result, edge, graph.edge_choice[edge[opens[layer[opens] == 0]]])
 
 
-def _determinised(tableau: Tableau) -> tuple[Ints, int | None]:
+def _determinised(tableau: Tableau, edges: int) -> tuple[Ints, int | None]:
     """(states, letters): each state's successor, by the subset construction; and the state that has met the condition.
 
     With a bounded horizon, every run ends up there or breaks the condition, so no acceptance is needed.
@@ -66,6 +65,7 @@ def _determinised(tableau: Tableau) -> tuple[Ints, int | None]:
         classes: dict[frozenset[Owed], int] = {frozenset(): (1 << tableau.letters) - 1}
         for state in sorted(subset, key=sorted):
             for move, guard in automaton[state].items():
+                tableau.spend(sum(2 + len(reached) // 4 for reached in classes))
                 split: dict[frozenset[Owed], int] = {}
                 for reached, letters in classes.items():
                     for part, bits in ((_with(reached, move.owed), letters & guard), (reached, letters & ~guard)):
@@ -79,6 +79,7 @@ def _determinised(tableau: Tableau) -> tuple[Ints, int | None]:
                     subsets.append(reached)
                 rows[-1][tableau.letters_of(letters)] = number[reached]
         check_size(len(subsets))
+        check_product(len(subsets) * edges)
     return np.array(rows), number.get(_MET)
 
 

@@ -18,7 +18,7 @@ from dautool.diagnostics import error
 from dautool.logic import formula as core
 from dautool.logic.formula import Formula, Level, Op, subformulas
 
-_MOST_WORK = 5_000_000
+_LETTERS_PER_STEP = 8192
 _MOST_COMPARED = 100
 
 Owed = frozenset[int]
@@ -35,6 +35,7 @@ Moves = dict[Move, int]
 """Each move with its guard."""
 
 _NOTHING: Owed = frozenset()
+_FREE = Move(_NOTHING, _NOTHING)
 
 
 def too_large(what: str) -> Exception:
@@ -59,6 +60,8 @@ class Tableau:
         self._formulas: list[Formula] = []
         self._numbers: dict[Formula, int] = {}
         self._expanded: dict[Formula, Moves] = {}
+        self._joined: dict[tuple[Formula, ...], Moves] = {}
+        self._essentials: dict[Owed, Owed] = {}
         self.start = self._owing(formula)
 
     def letters_of(self, guard: int) -> Mask:
@@ -66,7 +69,17 @@ class Tableau:
         return np.unpackbits(packed, count=self.letters, bitorder="little").astype(bool)
 
     def moves(self, state: Owed) -> Moves:
-        return self._all_of(self._expand(self._formulas[number]) for number in sorted(state))
+        """States that differ only in what they owe about the present share the work on the rest."""
+        formulas = [self._formulas[number] for number in sorted(state)]
+        lasting = tuple(formula for formula in formulas if formula.level is Level.PATH)
+        if lasting not in self._joined:
+            self._joined[lasting] = self._all_of(map(self._expand, lasting))
+        now = self._all
+        for formula in formulas:
+            if formula.level is not Level.PATH:
+                now &= self._expand(formula).get(_FREE, 0)
+        self.spend(len(formulas) + len(self._joined[lasting]))
+        return {move: guard & now for move, guard in self._joined[lasting].items() if guard & now}
 
     def states(self) -> dict[Owed, Moves]:
         """Every state that can be reached, from the start on, with its moves."""
@@ -88,7 +101,7 @@ class Tableau:
     def _expansion(self, formula: Formula) -> Moves:
         if formula.level is not Level.PATH:
             bits = np.packbits(self._present(formula)[self._example], bitorder="little")
-            return self._any_of([{Move(_NOTHING, _NOTHING): int.from_bytes(bits.tobytes(), "little")}])
+            return self._any_of([{_FREE: int.from_bytes(bits.tobytes(), "little")}])
         if formula.op is Op.NEXT:
             return {Move(self._owing(formula.args[0]), _NOTHING): self._all}
         parts = list(map(self._expand, formula.args))
@@ -112,9 +125,9 @@ class Tableau:
         return frozenset(self._numbers[part] for part in parts)
 
     def _all_of(self, parts: Iterable[Moves]) -> Moves:
-        moves = {Move(_NOTHING, _NOTHING): self._all}
+        moves = {_FREE: self._all}
         for part in parts:
-            self._spend(len(moves) * len(part))
+            self.spend(2 + len(moves) * len(part) // 4)
             moves = self._any_of(
                 {Move(self._essential(a.owed | b.owed), a.postponed | b.postponed): guard & other}
                 for a, guard in moves.items()
@@ -130,18 +143,23 @@ class Tableau:
             for move, guard in part.items():
                 moves[move] = moves.get(move, 0) | guard
         easiest = sorted(moves, key=lambda move: len(move.owed) + len(move.postponed))[:_MOST_COMPARED]
-        self._spend(len(moves) * len(easiest) // 10)
+        self.spend(len(moves) * (10 + len(easiest)) // 10)
         for easy in easiest:
-            for move in moves:
-                if move is not easy and easy.owed <= move.owed and easy.postponed <= move.postponed:
-                    moves[move] &= ~moves[easy]
+            (owed, postponed), letters = easy, moves[easy]
+            for move in [move for move, guard in moves.items() if guard & letters and owed <= move.owed]:
+                if move is not easy and postponed <= move.postponed:
+                    moves[move] &= ~letters
         return {move: guard for move, guard in moves.items() if guard}
 
     def _essential(self, owed: Owed) -> Owed:
         """Without φ where `G φ` is owed too, and with only the strictest of formulas that differ in their bound."""
-        if len(owed) < 2:
-            return owed
-        self._spend(len(owed) // 4)
+        self.spend(2 + len(owed) // 16)
+        if owed not in self._essentials:
+            self._essentials[owed] = self._reduced(owed)
+        return self._essentials[owed]
+
+    def _reduced(self, owed: Owed) -> Owed:
+        self.spend(3 + len(owed))
         formulas = [self._formulas[number] for number in sorted(owed)]
         renewed = {f.args[1] for f in formulas if f.op is Op.RELEASE and f.args[0] is core.FALSE and f.data is None}
         strictest: dict[object, Formula] = {}
@@ -152,9 +170,10 @@ class Tableau:
                     strictest[kind] = f
         return frozenset(self._numbers[f] for f in strictest.values())
 
-    def _spend(self, work: int) -> None:
-        self._work += work
-        if self._work > _MOST_WORK:
+    def spend(self, work: int) -> None:
+        """Count steps of about a microsecond. A step on a wide guard takes longer."""
+        self._work += work * (1 + self.letters // _LETTERS_PER_STEP)
+        if self._work > limits.AUTOMATON_WORK:
             raise too_large("an automaton with too many transitions")
 
 

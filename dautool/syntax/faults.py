@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 
-from lark import UnexpectedToken
-
+from dautool import limits
 from dautool.diagnostics import InputError, closest, error
 from dautool.source import Span
 from dautool.syntax.words import RESERVED
@@ -97,11 +96,18 @@ def stray_character(span: Span) -> InputError:
     return error("syntax", f"unexpected character {shown}", span, f"write `{meant}`" if meant else advice, meant)
 
 
-def unexpected_token(fault: UnexpectedToken, span: Span, statement: Span, whole: bool) -> InputError:
-    """The error for the token at `span`. The text is a `whole` statement, or else only a formula or a trace."""
+def too_deep(span: Span) -> InputError:
+    return error("too-deep", f"this is nested more than {limits.NESTING} levels deep", span)
+
+
+def unexpected_token(kind: str, accepted: set[str], span: Span, statement: Span, whole: bool) -> InputError:
+    """The error for the token at `span`, whose `kind` is not among the terminals that are `accepted` there.
+
+    The text is a `whole` statement, or else only a formula or a trace.
+    """
     before = statement.source.text[statement.start : span.start]
     first = re.match(r"\w*", statement.text)[0] if whole else ""  # type: ignore[index]
-    ended = fault.token.type == "$END"
+    ended = kind == "$END"
     if first and first not in FORMS and before.strip() == first and not span.text.startswith(("-", "[", "=", "→")):
         meant = closest(first, FORMS)
         if meant or "->" not in statement.text:
@@ -109,14 +115,13 @@ def unexpected_token(fault: UnexpectedToken, span: Span, statement: Span, whole:
             word = Span(span.source, statement.start, statement.start + len(first))
             return error("syntax", f"unknown statement `{first}`", word, advice, meant)
     found = f"the {'statement' if whole else 'text'} ends too soon" if ended else f"unexpected `{span.text[:40]}`"
-    accepted = set(fault.accepts or fault.expected)
     expected = _expected(accepted)
     form = f"this statement is written `{FORMS.get(first, _TRANSITION_FORM)}`" if whole else None
     message = f"{found}: expected {expected}" if expected else found
     after = "" if ended else statement.source.text[span.start : min(statement.end, span.start + _NEAR)]
     around = f"{before[-_NEAR:]}‸{after}"
     habit = next((advice for pattern, advice in _HABITS if re.search(pattern, around)), None)
-    hint = habit or _advice(fault.token.type, accepted, before[-_NEAR:], "" if ended else span.text)
+    hint = habit or _advice(kind, accepted, before[-_NEAR:], "" if ended else span.text)
     return error("syntax", message, span, hint or form)
 
 

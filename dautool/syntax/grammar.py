@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
+import io
 import sys
+import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -11,6 +14,8 @@ import lark
 import platformdirs
 
 from dautool import __version__
+from dautool.diagnostics import InputError
+from dautool.files import write_files
 
 _PACKAGE = Path(__file__).parents[1]
 _PLACES = (_PACKAGE / "grammars" / "dau.lark", _PACKAGE.parent / "grammars" / "dau.lark")  # a wheel, a checkout
@@ -18,12 +23,25 @@ _PLACES = (_PACKAGE / "grammars" / "dau.lark", _PACKAGE.parent / "grammars" / "d
 
 @cache
 def statement_parser() -> lark.Lark:
-    """Building the tables takes longer than checking a small model, so lark keeps them in the user's cache."""
+    """Building the tables takes longer than checking a small model, so they are kept in the user's cache.
+
+    lark's own `cache` option writes in place and checks no sum, so two first runs at once could leave a mix of two
+    tables. Here the file is replaced whole, and zlib's checksum guards it.
+    """
     grammar = next(place for place in _PLACES if place.exists()).read_text(encoding="utf-8")
-    folder = platformdirs.user_cache_path("dautool")
-    with suppress(OSError):  # lark works without a cache
-        folder.mkdir(parents=True, exist_ok=True)
-    tables = folder / f"grammar-{__version__}-lark{lark.__version__}-{sys.implementation.cache_tag}"
-    return lark.Lark(
-        grammar, parser="lalr", lexer="basic", keep_all_tokens=True, maybe_placeholders=False, cache=str(tables)
-    )
+    key = hashlib.sha256(repr((grammar, __version__, lark.__version__, sys.version_info)).encode()).hexdigest()
+    tables = platformdirs.user_cache_path("dautool") / f"grammar-{key[:32]}"
+    if not tables.is_absolute():  # there is no home, and a pickle from the working folder could run any code
+        return _built(grammar)
+    with suppress(OSError, zlib.error):
+        return lark.Lark.load(io.BytesIO(zlib.decompress(tables.read_bytes())))
+    parser, saved = _built(grammar), io.BytesIO()
+    parser.save(saved)
+    with suppress(OSError, InputError):
+        tables.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_files({tables: zlib.compress(saved.getvalue(), 1)})
+    return parser
+
+
+def _built(grammar: str) -> lark.Lark:
+    return lark.Lark(grammar, parser="lalr", lexer="basic", keep_all_tokens=True, maybe_placeholders=False)

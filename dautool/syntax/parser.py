@@ -8,6 +8,7 @@ from typing import cast
 
 from lark import UnexpectedCharacters, UnexpectedToken
 
+from dautool import limits
 from dautool.diagnostics import InputError, Log, error
 from dautool.source import Source, Span
 from dautool.syntax import faults
@@ -19,6 +20,8 @@ from dautool.syntax.reader import read
 _MOST_ERRORS = 100
 _MOST_LINES_TRIED = 1000
 _MOST_SKIPPED = 10
+_MOST_PENDING = 12 * limits.NESTING
+"""Symbols on the parser's stack. No level of nesting takes twelve."""
 _LAYOUT = re.compile(r'"[^"\n]*"|(?:#|//)[^\n]*|[(\[{}\])\n]')
 _OPENING = re.compile(rf'(?:{"|".join(faults.FORMS)}) +[\w"]|\w+ *-\[')
 
@@ -89,14 +92,23 @@ def _extent(source: Source, start: int, limit: int) -> tuple[Span, Span | None]:
 
 def parse_statement(span: Span, log: Log, prefix: str = "") -> st.Statement:
     source, offset = span.source, span.start - len(prefix)
+    if span.end - span.start > limits.STATEMENT:
+        message = f"this statement has more than {limits.STATEMENT:,} characters"
+        raise error("statement-too-long", message, Span(source, span.start, span.start + 1))
+    parser, token = statement_parser().parse_interactive(prefix + span.text), None
     try:
-        tree = statement_parser().parse(prefix + span.text)
+        for token in parser.iter_parse():
+            if len(parser.parser_state.state_stack) > _MOST_PENDING:
+                start = offset + cast(int, token.start_pos)
+                raise faults.too_deep(Span(source, start, start + len(token)))
+        tree = parser.feed_eof(token)
     except UnexpectedCharacters as fault:
         start = offset + cast(int, fault.pos_in_stream)
         raise faults.stray_character(Span(source, start, start + 1)) from None
     except UnexpectedToken as fault:
         end = max(span.start, offset + (fault.token.end_pos or 0))  # a text with no token has no end
-        raise faults.unexpected_token(fault, Span(source, end - len(fault.token), end), span, not prefix) from None
+        place = Span(source, end - len(fault.token), end)
+        raise faults.unexpected_token(fault.token.type, parser.accepts(), place, span, not prefix) from None
     return read(tree, source, offset, log)
 
 

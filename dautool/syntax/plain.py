@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dautool import limits
 from dautool.source import Source, Span
 from dautool.syntax.expressions import Name
 from dautool.syntax.statements import State, Statement
@@ -71,7 +72,7 @@ def plain_spans(source: Source, start: int) -> tuple[Span, Span, Span]:
 
 def plain_state(source: Source, start: int) -> State | None:
     found = _STATE.match(source.text, start)
-    if found is None:
+    if found is None or found.end(1) - start > limits.STATEMENT:
         return None
     name = Name(name_of(found[2]), Span(source, *found.span(2)))
     return State(Span(source, *found.span(1)), name, tuple(_labels(source, *found.span(3))) if found[3] else ())

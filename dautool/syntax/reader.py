@@ -13,7 +13,7 @@ from dautool.diagnostics import Log, error
 from dautool.source import Source, Span
 from dautool.syntax import expressions as ex
 from dautool.syntax import statements as st
-from dautool.syntax.faults import stray_character
+from dautool.syntax.faults import stray_character, too_deep
 from dautool.syntax.words import name_of, number_of
 
 _SPELLINGS = {"=": "==", "≤": "<=", "≥": ">=", "≠": "!=", "=>": "->", "→": "->", "<=>": "<->", "↔": "<->"}
@@ -65,15 +65,19 @@ def read(tree: Tree[Token], source: Source, offset: int, log: Log) -> st.Stateme
                 part, below = done.pop(id(child))
                 parts.append(part)
                 depth = max(depth, below)
-        if depth > limits.NESTING:
-            raise too_deep(parts[0].span)
         if parts:
-            done[id(node)] = Part(str(node.data), getattr(reader, node.data)(parts), parts.span), depth + 1
+            part = Part(str(node.data), getattr(reader, node.data)(parts), parts.span)
+            if (depth := depth + _is_level(part, parts)) > limits.NESTING:
+                raise too_deep(part.span)
+            done[id(node)] = part, depth
     return cast(st.Statement, done[id(tree)][0].value)
 
 
-def too_deep(span: Span | None) -> Exception:
-    return error("too-deep", f"this is nested more than {limits.NESTING} levels deep", span)
+def _is_level(part: Part, parts: Parts) -> bool:
+    """Each operator and operand is a level of nesting. Brackets are one only around other brackets."""
+    if part.rule == "brackets":
+        return parts[1].rule == "brackets"
+    return part.rule != "bound" and isinstance(part.value, ex.Expr)
 
 
 class _Reader:

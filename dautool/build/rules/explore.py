@@ -18,13 +18,13 @@ from dautool.arrays import Ints, Mask
 from dautool.build.assemble import neutral
 from dautool.build.rules.columnar import Faults, Frame, either
 from dautool.build.rules.declarations import Program, Rule, program_of
-from dautool.build.rules.firing import fired, stepper
+from dautool.build.rules.firing import fired, frames, stepper
 from dautool.build.rules.initial import initial_keys
 from dautool.build.rules.routes import nearest
 from dautool.build.rules.scalar import Functions, State, value_in
 from dautool.build.rules.search import locator, reached
 from dautool.build.rules.valuations import Valuations, fault_in
-from dautool.build.rules.variables import Keys
+from dautool.build.rules.variables import Box, Keys
 from dautool.build.rules.weighing import Forms, joined, tabled
 from dautool.build.scope import Scope
 from dautool.build.space import Space, Table, has_two_agents
@@ -34,8 +34,8 @@ from dautool.model.automaton import STOP
 from dautool.model.numbers import Numbers
 from dautool.syntax import statements as st
 
-_TRANSITIONS_PER_STATE = 20
-"""The transitions allowed for each state of the limit."""
+_SAMPLE = 20_000
+"""The states that are looked at to name the variable that has run away."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,17 +56,13 @@ def rule_space(document: st.Document, scope: Scope, discount: Fraction | None, m
     program = program_of(document, scope)
     box, initial = program.box, initial_keys(program, document, scope, max_states)
     keys, complete = reached(program, initial, max_states)
-    valuations = Valuations(box.variables, box.columns(keys), scope)
     if len(keys) > max_states:
-        raise _too_many_states(valuations, document, max_states)
+        raise _too_many_states(box, keys, document, max_states)
+    keys.sort()
+    _count_transitions(program, keys, limits.TRANSITIONS_PER_STATE * max(max_states, limits.STATES))
+    valuations = Valuations(box.variables, box.columns(keys), scope)
     locate, frame, forms = locator(keys, box.size), valuations.frame(), Forms()
-    parts: list[_Outcomes] = []
-    rows, room = 0, _TRANSITIONS_PER_STATE * max(max_states, limits.STATES)
-    for rule in program.rules:
-        parts.append(_outcomes(rule, program, frame, keys, locate, forms, neutral(discount)))
-        if (rows := rows + len(parts[-1].source)) > room:
-            message = f"the model has more than {room:,} transitions"
-            raise error("too-many-states", message, rule.written.span, "`--max-states` raises this limit too")
+    parts = [_outcomes(rule, program, frame, keys, locate, forms, neutral(discount)) for rule in program.rules]
     table = _table(program, parts, forms, valuations, has_two_agents(document))
     if document.all(st.FinalWhen) and table.partner is None and STOP not in table.action_names:
         table = replace(table, action_names=[*table.action_names, STOP])  # even if no final state is reached
@@ -152,13 +148,26 @@ def _concatenated(arrays: Sequence[Ints]) -> Ints:
     return np.concatenate([np.zeros(0, np.intp), *arrays])
 
 
-def _too_many_states(valuations: Valuations, document: st.Document, max_states: int) -> InputError:
-    spreads = [len(np.unique(column[:: 1 + valuations.size // 100_000])) for column in valuations.columns]
-    widest = int(np.argmax(spreads))
-    column, name = valuations.columns[widest], valuations.box.variables[widest].name
+def _count_transitions(program: Program, keys: Keys, room: int) -> None:
+    """Refuses more than `room` of them, before any is stored."""
+    if len(keys) * len(program.rules) <= room:
+        return
+    count = 0
+    for _, frame in frames(program.box, keys):
+        for rule in program.rules:
+            if (count := count + int(np.count_nonzero(frame.truths(rule.guard)[0]))) > room:
+                message = f"the model has more than {room:,} transitions"
+                raise error("too-many-states", message, rule.written.span, "`--max-states` raises this limit too")
+
+
+def _too_many_states(box: Box, keys: Keys, document: st.Document, max_states: int) -> InputError:
+    sample = np.concatenate([keys[:: 1 + len(keys) // _SAMPLE], np.array([keys.min(), keys.max()], box.dtype)])
+    columns = box.columns(sample)
+    widest = int(np.argmax([len(np.unique(column)) for column in columns]))
+    column, variable = columns[widest], box.variables[widest]
     advice = "raise the limit with `--max-states`, or make the model smaller"
-    if not valuations.box.variables[widest].words:
-        advice += f": `{name}` has run from {column.min():,} to {column.max():,}"
+    if not variable.words:
+        advice += f": `{variable.name}` has run from {column.min():,} to {column.max():,}"
     message = f"the model has more than {counted(max_states, 'state')}"
     return error("too-many-states", message, document.all(st.Variable)[widest].span, advice)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,13 @@ class Firing(NamedTuple):
     """The source itself, where the assignments have no value."""
     faults: Faults
     """Over the whole frame. An outcome of probability 0 may have any assignments."""
+
+
+def frames(box: Box, keys: Keys) -> Iterator[tuple[Keys, Frame]]:
+    """The keys in batches, each with its frame."""
+    for first in range(0, len(keys), BATCH):
+        batch = keys[first : first + BATCH]
+        yield batch, Frame(box.columns(batch), len(batch))
 
 
 def fired(rule: Rule, box: Box, frame: Frame, keys: Keys) -> Firing:

@@ -21,7 +21,6 @@ from dautool.diagnostics import InputError, error
 from dautool.progress import progress
 from dautool.source import Span
 from dautool.syntax import statements as st
-from dautool.syntax.expressions import Expr, Name
 
 _BATCH = 1 << 14
 _LEAST_WORK = 1_000_000
@@ -36,7 +35,7 @@ def initial_keys(program: Program, document: st.Document, scope: Scope, max_stat
     if program.initial is None:
         return np.array([box.key([v.low if v.initial is None else v.initial for v in box.variables])], box.dtype)
     keys = _meeting(program.initial, box, document.all(st.InitialWhen)[0].span, max_states)
-    named = {name for s in document.all(st.InitialWhen) for name in _names_in(s.condition, scope)}
+    named = {name for s in document.all(st.InitialWhen) for name in scope.names_in(s.condition)}
     for statement, variable in zip(document.all(st.Variable), box.variables, strict=True):
         if statement.initial is not None and variable.name not in named and variable.size > 1:
             message = f"`{variable.name}` starts with every value, because `initial when` does not mention it"
@@ -44,16 +43,6 @@ def initial_keys(program: Program, document: st.Document, scope: Scope, max_stat
                 "free-variable", message, statement.initial.span, "to keep this one, add it to the condition"
             )
     return keys
-
-
-def _names_in(expr: Expr, scope: Scope) -> set[str]:
-    """Also those in the defines that it uses."""
-    names, stack = set[str](), [expr]
-    while stack:
-        new = {node.text for node, _ in scope.walk(stack.pop()) if isinstance(node, Name)} - names
-        names |= new
-        stack += [define.value for name in new if isinstance(define := scope.declared.get(name), st.Define)]
-    return names
 
 
 def _meeting(condition: Node, box: Box, span: Span, max_states: int) -> Keys:

@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
-from dautool import limits
+from dautool.build.linear import within_limits
 from dautool.build.rules import nodes
 from dautool.build.rules.nodes import Exact, Node, simplest
 from dautool.build.scope import RELATIONS
@@ -89,10 +89,7 @@ def _operation(sign: str, span: Span) -> _Operation:
             raise error("division-by-zero", "division by zero", span)
         if sign == "%":
             return left % right
-        result = left * right if sign == "*" else simplest(Fraction(left, right))
-        if max(result, -result) > limits.MAGNITUDE or result.denominator.bit_length() > limits.NUMBER_BITS:
-            raise error("number-too-large", "this number is too large, or has too many digits", span)
-        return result
+        return within_limits(left * right if sign == "*" else simplest(Fraction(left, right)), span)
 
     return _TOTAL.get(sign, partial)
 

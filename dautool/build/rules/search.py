@@ -14,9 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dautool.arrays import Ints
-from dautool.build.rules.columnar import Frame
 from dautool.build.rules.declarations import Program
-from dautool.build.rules.firing import BATCH, fired, stepper
+from dautool.build.rules.firing import fired, frames, stepper
 from dautool.build.rules.scalar import Functions
 from dautool.build.rules.sweep import swept, window_around
 from dautool.build.rules.variables import Box, Keys
@@ -35,7 +34,7 @@ _WINDOW_TRANSITIONS = 60_000_000
 
 class Reached(NamedTuple):
     keys: Keys
-    """Sorted."""
+    """In no order."""
     complete: bool
     """False if the search stopped at the limit or at a fault. It then has every state up to the depth of that fault."""
 
@@ -57,7 +56,7 @@ def reached(program: Program, initial: Keys, max_states: int, sweeping: bool = T
             advance(len(search.seen) - before)
     if search.faulty and jumped:  # only the plain order is sure to have found a shortest path to the fault
         return reached(program, initial, max_states, sweeping=False)
-    return Reached(np.sort(search.keys()), not search.frontier and not search.faulty)
+    return Reached(search.keys(), not search.frontier and not search.faulty)
 
 
 class _Search:
@@ -81,6 +80,8 @@ class _Search:
         budget = min(self._credit, largest)
         if box.size <= budget:
             return box
+        if len(self.seen) > budget:
+            return None
         window = window_around(box, self.keys(), np.array(self.frontier, box.dtype))
         if window.size > budget:
             return None
@@ -90,9 +91,9 @@ class _Search:
         box, before = self._box, len(self.seen)
         seeds = window.rekeyed(np.array(self.frontier, box.dtype), box)
         found, unfinished = swept(self._program.rules, window, seeds)
-        keys = box.rekeyed(found, window)
-        self.seen.update(keys.tolist())
-        self.frontier = keys[unfinished].tolist()
+        for batch, frame in frames(window, found[: self._max_states + 1]):
+            self.seen.update(box.keys(frame.columns, len(batch)).tolist())
+        self.frontier = box.rekeyed(found[unfinished], window).tolist()
         self._credit += _WIDE_COST * (len(self.seen) - before) - window.size
 
     def expand(self) -> None:
@@ -109,9 +110,7 @@ class _Search:
 
     def _expand_wide(self, keys: Keys) -> None:
         self.frontier = []
-        for first in range(0, len(keys), BATCH):
-            batch = keys[first : first + BATCH]
-            frame = Frame(self._box.columns(batch), len(batch))
+        for batch, frame in frames(self._box, keys):
             for rule in self._program.rules:
                 firing = fired(rule, self._box, frame, batch)
                 self.faulty |= firing.faults is not None

@@ -13,7 +13,7 @@ import numpy as np
 from dautool.arrays import Ints, Mask
 from dautool.build.rules.columnar import Frame
 from dautool.build.rules.declarations import Rule
-from dautool.build.rules.firing import BATCH, fired
+from dautool.build.rules.firing import BATCH, fired, frames
 from dautool.build.rules.variables import Box, Keys
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import marked
@@ -22,15 +22,20 @@ from dautool.graph.groups import marked
 def window_around(box: Box, seen: Keys, frontier: Keys) -> Box:
     """The values seen so far, and as many again on each side that the frontier touches."""
     variables = []
-    for variable, values, latest in zip(box.variables, box.columns(seen), box.columns(frontier), strict=True):
-        low, high = int(values.min()), int(values.max())
+    for variable, (low, high), latest in zip(box.variables, _ranges(box, seen), _ranges(box, frontier), strict=True):
         width = high - low
-        if latest.min() == low:
+        if latest[0] == low:
             low = max(variable.low, low - width)
-        if latest.max() == high:
+        if latest[1] == high:
             high = min(variable.high, high + width)
         variables.append(replace(variable, low=low, high=high))
     return Box(variables)
+
+
+def _ranges(box: Box, keys: Keys) -> list[tuple[int, int]]:
+    """Each variable's least and greatest value."""
+    ends = np.array([[(column.min(), column.max()) for column in frame.columns] for _, frame in frames(box, keys)])
+    return list(zip(ends[:, :, 0].min(axis=0).tolist(), ends[:, :, 1].max(axis=0).tolist(), strict=True))
 
 
 def swept(rules: Sequence[Rule], window: Box, seeds: Ints) -> tuple[Ints, Mask]:
