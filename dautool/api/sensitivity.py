@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -12,6 +11,7 @@ from dautool.api.analysis import Status, analyse
 from dautool.api.options import MIN_SUPPORT, Number, Options, seconds, several, share
 from dautool.api.results import CheckResult
 from dautool.api.stages import load, number_of, weigh
+from dautool.deadline import Deadline
 from dautool.diagnostics import Diagnostic, Log, counted, error, listed
 from dautool.files import StrPath
 from dautool.robustness import questions
@@ -61,21 +61,21 @@ def sensitivity(
     default those with half and twice the horizon. The trials of groups, respondents and reversals stop
     `timeout` seconds after the call.
     """
-    log, end = Log(), time.monotonic() + seconds(timeout)
+    log, deadline = Log(), Deadline(seconds(timeout))
     with log.reporting():
         problem = load(path, log, options, several(formulas), several(at))
         others = _discounts(problem.model.discount, discounts)
         weighted, fit = weigh(problem, log, options)
         analysis = analyse(problem, weighted, fit, log, share(min_support, "min-support"))
         log.raise_errors()
-        study = Study(problem, Trial(weighted, fit), options.get("seed", 0), float("inf"))
+        study = Study(problem, Trial(weighted, fit), options.get("seed", 0), Deadline())
         if by is not None and fit is None:
             raise error("bad-option", f"`{problem.file}` has no unknown weights, so `by` has no answers to divide")
         groups = {} if by is None else groups_of(study.answers, by)
         result = SensitivityResult(CheckResult((), analysis), tuple(questions.variations(study, others)))
         if fit is not None:
             bounds = questions.proven_bounds(study)
-            study = replace(study, end=end)
+            study = replace(study, deadline=deadline)
             result = replace(
                 result,
                 bounds=bounds,

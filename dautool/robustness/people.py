@@ -25,7 +25,7 @@ def without_each_respondent(study: Study) -> Iterator[tuple[list[str], Trial]]:
             alike.setdefault(table[rows].tobytes(), []).append(person)
     with progress("dropping respondents", "fits", len(alike)) as advance:
         for key in sorted(alike, key=len, reverse=True):
-            if study.expired:
+            if study.deadline.passed:
                 return
             rest = subset(answers, np.flatnonzero(answers.respondent != alike[key][0]))
             yield [answers.respondents[person] for person in alike[key]], study.relearned(rest)

@@ -19,7 +19,7 @@ from dautool.learning.scoring.layers import acyclic_tournament
 from dautool.learning.scoring.methods import name_order
 from dautool.learning.two_step import least_squares_of
 from dautool.logic.formula import has_condition
-from dautool.model.automaton import CONDITIONAL_CRITERIA, CRITERIA
+from dautool.model.criteria import CRITERIA
 from dautool.model.numbers import number_text
 from dautool.robustness.bounds import borda_after_change, borda_after_reversals, layers_after_edit
 from dautool.robustness.findings import Bound, Bounds, Respondents, Reversal, ReversedAnswers, SpecOutcome, Variation
@@ -43,11 +43,11 @@ def variations(study: Study, discounts: Sequence[Fraction]) -> Iterator[Variatio
     for discount in discounts:
         trial = study.relearned(model=replace(model, discount=discount))
         yield _variation(study, "discount", number_text(discount), trial)
-    for criterion in CRITERIA:
-        possible = criterion != "expected" or (model.discount is not None and model.probability is not None)
+    for criterion, order in CRITERIA.items():
+        possible = not order.needs_probabilities or (model.discount is not None and model.probability is not None)
         if possible and criterion != base.weighted.criterion:
             specs = study.problem.specs
-            if criterion not in CONDITIONAL_CRITERIA:
+            if not order.allows_conditions:
                 specs = tuple(spec for spec in specs if not has_condition(spec.formula))
             yield _variation(
                 study, "criterion", criterion, Trial(replace(base.weighted, criterion=criterion), None), specs
@@ -59,7 +59,7 @@ def variations(study: Study, discounts: Sequence[Fraction]) -> Iterator[Variatio
 def by_group(study: Study, groups: Mapping[str, Ints]) -> Iterator[Variation]:
     """Each group's own verdicts with their support, until time runs out."""
     for name, rows in groups.items():
-        if study.expired:
+        if study.deadline.passed:
             return
         trial = study.relearned(subset(study.answers, rows))
         found = replace(_variation(study, "group", name, trial), answers=float(study.answers.count[rows].sum()))

@@ -64,7 +64,7 @@ def _targets(study: Study, spec: Spec) -> Iterator[Floats]:
         moves = draws - draws.mean(axis=0)
         moves += 1e-3 * np.abs(theta).mean() * np.random.default_rng(study.seed).standard_normal(moves.shape)
         for spread in _SPREADS:
-            if study.expired:
+            if study.deadline.passed:
                 raise _OutOfTime
             points = (theta + spread * moves).clip(low, high)
             passes, fails = verdicts_in_draws(base.weighted, [spec], points)
@@ -123,7 +123,7 @@ class _Search:
         return amounts
 
     def _works(self, amounts: Floats) -> bool:
-        if self.study.expired:
+        if self.study.deadline.passed:
             raise _OutOfTime
         works = self.study.relearned(with_reversed(self.answers, amounts)).verdict(self.spec) is self.wanted
         if works and (self.best is None or amounts.sum() < self.best.sum()):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +12,7 @@ from dautool.build.problem import Problem
 from dautool.build.specs import Spec
 from dautool.checking.verdicts import located
 from dautool.checking.weighted import Weighted
+from dautool.deadline import Deadline
 from dautool.graph.groups import group_min, starts
 from dautool.learning.constraints import region_of
 from dautool.learning.design import Design, design_of
@@ -51,26 +51,21 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """A file as it stands, from which trials depart. `end` is the reading of `time.monotonic` at which to stop."""
+    """A file as it stands, from which trials depart."""
 
     problem: Problem
     base: Trial
     seed: int
-    end: float
+    deadline: Deadline
 
     @property
     def answers(self) -> Answers:
         assert self.problem.survey.answers is not None
         return self.problem.survey.answers
 
-    @property
-    def expired(self) -> bool:
-        return time.monotonic() >= self.end
-
     def until(self, share: float) -> Study:
         """The same study, with a share of the time that is left."""
-        now = time.monotonic()
-        return replace(self, end=now + share * (self.end - now))
+        return replace(self, deadline=Deadline(share * self.deadline.left))
 
     def relearned(self, answers: Answers | None = None, model: Model | None = None, prior_width: float = 1.0) -> Trial:
         """What `check` finds for these answers, which have the same items as the file's, or for this model."""
@@ -113,5 +108,5 @@ class Study:
         traces = [self.problem.survey.compared[item] for item in kept.tolist()]
         if model.discount is None and not any(map(self._has_weight, traces)):
             return Fit(method, region_of(model.weights.unknowns, model.weights.assumptions).interior)
-        seconds = min(SOLVER_SECONDS, max(self.end - time.monotonic(), 0))
+        seconds = min(SOLVER_SECONDS, self.deadline.left)
         return fit_two_step(model, traces, answers, None, method, self.seed, known=model.weights.fixed, seconds=seconds)

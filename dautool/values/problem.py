@@ -12,12 +12,10 @@ from scipy.sparse import csr_array
 from dautool.arrays import Floats, Ints
 from dautool.graph.choices import ChoiceGraph
 from dautool.graph.groups import group_max, group_min, marked
-from dautool.model.criteria import CRITERIA, GAME, HIGH, LOW, MEAN, Aim  # noqa: F401
+from dautool.model.criteria import Aim
 from dautool.model.numbers import Numbers
 from dautool.values.bellman import Contests, Lotteries, Moves, logarithm
 from dautool.values.iteration import Equations
-
-COMPARED = {name: order.aims for name, order in CRITERIA.items()}
 
 
 @dataclass(frozen=True, eq=False)
