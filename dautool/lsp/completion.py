@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from dautool.lsp.symbols import Index
-from dautool.model.automaton import CRITERIA
+from dautool.model.criteria import CRITERIA
 from dautool.source import Span
 from dautool.syntax.faults import FORMS
 from dautool.syntax.words import spelled

@@ -13,7 +13,8 @@ from dautool.learning.contrasts import Pairs
 from dautool.learning.design import Design, design_of
 from dautool.learning.posterior import Posterior
 from dautool.learning.problem import WEAK_SCALE, Problem
-from dautool.model.automaton import Criterion, Model
+from dautool.model.automaton import Model
+from dautool.model.criteria import Criterion
 from dautool.model.trace import Trace
 from dautool.survey.answers import Answers
 from dautool.values.draws import optimal_in_draws
