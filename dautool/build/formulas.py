@@ -18,7 +18,8 @@ from dautool.diagnostics import InputError, error
 from dautool.graph.groups import marked
 from dautool.logic import formula as core
 from dautool.logic.formula import Formula, Level, Op
-from dautool.model.automaton import CONDITIONAL_CRITERIA, Criterion, Model
+from dautool.model.automaton import Model
+from dautool.model.criteria import CRITERIA, Criterion, criteria_text
 from dautool.source import Span
 from dautool.syntax import expressions as ex
 from dautool.syntax import statements as st
@@ -229,9 +230,10 @@ class Lowering:
         if stit.mode == "sstit" or stit.threshold is not None:
             what = "`sstit`" if stit.mode == "sstit" else "a probability bound"
             raise error("bad-condition", f"`given` does not go with {what}", stit.span)
-        if self._criterion not in CONDITIONAL_CRITERIA:
+        if not CRITERIA[self._criterion].allows_conditions:
             message = f"`given` does not go with the criterion `{self._criterion}`"
-            raise error("bad-condition", message, stit.span, "it needs `dominance`, `weak_dominance` or `best_case`")
+            advice = f"it needs {criteria_text(lambda order: order.allows_conditions)}"
+            raise error("bad-condition", message, stit.span, advice)
         if given.unbounded:
             advice = "use `X`, `F<=k`, `G<=k` or `U<=k`"
             raise error("bad-condition", "a condition after `given` must have a bounded horizon", expr.span, advice)

@@ -9,7 +9,7 @@ from typing import TypeVar
 from dautool import limits
 from dautool.build.scope import Scope
 from dautool.diagnostics import closest, error, listed, unknown_name
-from dautool.model.automaton import CRITERIA, Criterion
+from dautool.model.criteria import CRITERIA, DEFAULT_CRITERION, Criterion
 from dautool.source import Span
 from dautool.syntax import statements as st
 
@@ -40,10 +40,10 @@ def header_of(document: st.Document, scope: Scope, criterion: Criterion | None) 
             written = criterion_named(optimal.criterion.text, optimal.criterion.span)
     span = optimal.span if optimal and not criterion else None
     chosen = criterion or written
-    if chosen == "expected" and discount is None:
-        scope.log.error("needs-discounting", "the criterion `expected` needs `accumulate discounted`", span)
+    if chosen and CRITERIA[chosen].needs_probabilities and discount is None:
+        scope.log.error("needs-discounting", f"the criterion `{chosen}` needs `accumulate discounted`", span)
     names = agent.name.text if agent else None, partner.name.text if partner else None
-    return Header(*names, discount, chosen or "dominance", chosen is not None, span)
+    return Header(*names, discount, chosen or DEFAULT_CRITERION, chosen is not None, span)
 
 
 def only(document: st.Document, kind: type[S], scope: Scope) -> S | None:
@@ -65,7 +65,8 @@ def criterion_named(name: str, span: Span | None) -> Criterion:
     for criterion in CRITERIA:
         if name == criterion:
             return criterion
-    raise unknown_name("unknown-criterion", "criterion", name, CRITERIA, span, f"the criteria are {listed(CRITERIA)}")
+    advice = f"the criteria are {listed(list(CRITERIA))}"
+    raise unknown_name("unknown-criterion", "criterion", name, CRITERIA, span, advice)
 
 
 def _discount(statement: st.Accumulate | None, document: st.Document, scope: Scope) -> Fraction | None:

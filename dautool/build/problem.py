@@ -24,7 +24,8 @@ from dautool.build.survey import Survey, beside, gather_survey
 from dautool.build.traces import state_named
 from dautool.diagnostics import Log, counted, error, unknown_name
 from dautool.graph.groups import marked
-from dautool.model.automaton import Criterion, Model
+from dautool.model.automaton import Model
+from dautool.model.criteria import CRITERIA, Criterion
 from dautool.source import Span
 from dautool.syntax import statements as st
 from dautool.syntax.expressions import Expr, Name
@@ -108,8 +109,9 @@ def build(document: st.Document, log: Log, settings: Settings) -> Problem:
         raise already_reported()
     model, table = assemble(space, header.discount, scope)
     model, space = replace(model, weights=replace(model.weights, assumptions=assumptions)), replace(space, table=table)
-    if header.criterion == "expected" and model.probability is None:
-        log.extend(needs_probabilities(space, scope, "the criterion `expected`", header.criterion_span).diagnostics)
+    if CRITERIA[header.criterion].needs_probabilities and model.probability is None:
+        what = f"the criterion `{header.criterion}`"
+        log.extend(needs_probabilities(space, scope, what, header.criterion_span).diagnostics)
 
     beliefs = None if log.errors else _beliefs(document, space, scope)
     agents = [header.agent] if header.agent else []

@@ -13,6 +13,7 @@ from dautool.checking.verdicts import Verdict, located
 from dautool.checking.weighted import Weighted
 from dautool.graph.choices import ChoiceGraph
 from dautool.logic.formula import Formula, Op, has_condition, subformulas
+from dautool.model.criteria import CRITERIA
 from dautool.progress import progress
 from dautool.values.draws import optimal_in_draws
 
@@ -94,6 +95,6 @@ class Draws:
 
     def _optimal(self, graph: ChoiceGraph, weights: Floats) -> Mask:
         model, criterion = self._weighted.model, self._weighted.criterion
-        chances = model.probability if criterion == "expected" else None
+        chances = model.probability if CRITERIA[criterion].needs_probabilities else None
         tolerance = float(self._weighted.precision.tolerance)
         return optimal_in_draws(graph, weights, chances, model.discount, criterion, tolerance)

@@ -10,7 +10,8 @@ import numpy as np
 from dautool.arrays import Ints, Mask
 from dautool.checking.checker import Bounds, Checker
 from dautool.graph.choices import ChoiceGraph
-from dautool.model.automaton import Criterion, Model
+from dautool.model.automaton import Model
+from dautool.model.criteria import Criterion
 from dautool.model.numbers import Numbers
 from dautool.values.precision import Precision
 from dautool.values.ranking import Ranking, rank_actions

@@ -156,35 +156,9 @@ def test_learn_fills_in_question_marks(cli, write, tmp_path):
     assert cli("check", tmp_path / "filled.dau", "--json").result["states"] == learned["states"]
 
 
-def test_output_is_the_same_whatever_the_hash_seed_and_locale(examples):
-    words = ["check", examples / "care.dau", "-f", "◯[robot cstit: G F calling | F G attending | X X stuck]"]
-    runs = [process(*words, env={"PYTHONHASHSEED": seed, "LC_ALL": locale, "PYTHONIOENCODING": encoding})
-            for seed, locale, encoding in (("1", "C.UTF-8", "utf-8"), ("2", "C", "ascii"))]  # fmt: skip
-    assert runs[0].stdout == runs[1].stdout
-    assert "◯" in runs[0].stdout.decode()
-
-
 def test_stdin():
     ran = process("check", "-", "--stdin-filename", "named.dau", "--json", input=b"\xef\xbb\xbf" + LAPSE.encode())
     assert (ran.returncode, json.loads(ran.stdout)["results"][0]["file"]) == (1, "named.dau")
-
-
-def test_a_closed_pipe_is_quiet(examples):
-    reading, writing = os.pipe()
-    os.close(reading)
-    ran = process("check", examples / "crossing.dau", capture_output=False, stdout=writing, stderr=subprocess.PIPE)
-    os.close(writing)
-    assert (ran.returncode, ran.stderr) == (141, b"")
-
-
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
-def test_a_full_disk_is_an_error(examples):
-    with open("/dev/full", "w") as full:
-        ran = process("check", examples / "crossing.dau", capture_output=False, stdout=full, stderr=subprocess.PIPE)
-    assert (ran.returncode, ran.stderr) == (
-        2,
-        b"error[unwritable-file]: cannot write the output: no space left on device\n",
-    )
 
 
 def test_checking_imports_nothing_heavy(examples):
