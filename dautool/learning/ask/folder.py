@@ -8,11 +8,12 @@ import io
 import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from dautool.build.problem import Problem
 from dautool.build.survey import beside
 from dautool.diagnostics import error
-from dautool.files import StrPath, read_bytes, write_text
+from dautool.files import StrPath, read_bytes, write_files
 from dautool.survey.questionnaire import Question, form_csv, questionnaire_csv, traces_csv
 from dautool.syntax import statements as st
 
@@ -37,8 +38,7 @@ def write_round(folder: StrPath, questions: Sequence[Question], problem: Problem
         if os.path.realpath(path) in loaded or not _is_untouched(name, old):
             message = f"`{path}` holds answers, or traces that answers may need"
             raise error("would-overwrite", message, None, "use a new folder for each round, or else `--force`")
-    for name, path in paths.items():
-        write_text(path, texts[name])
+    write_files({Path(path): texts[name] for name, path in paths.items()})
     return tuple(paths.values())
 
 
