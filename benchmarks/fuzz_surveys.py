@@ -1,8 +1,8 @@
-"""Feeds damaged survey files to `rank` and `check`: `python -m benchmarks.fuzz_surveys SECONDS [FIRST_SEED]`.
+"""Feeds damaged data files to `rank` and `check`: `python -m benchmarks.fuzz_surveys SECONDS [FIRST_SEED]`.
 
-Each case is a sound file with a few random edits, and is made again by its seed. It fails if anything but `InputError`
-is raised, an error has no place, numpy warns, a number is not finite, or it takes seconds. A case that hangs ends the
-run with its stack. SECONDS are CPU time.
+Each case is a sound file of answers, traces or observations with a few random edits, and is made again by its seed.
+It fails if anything but `InputError` is raised, an error has no place, numpy warns, a number is not finite, or it takes
+seconds. A case that hangs ends the run with its stack. SECONDS are CPU time.
 """
 
 import argparse
@@ -35,6 +35,24 @@ traces "traces.csv"
 comparisons "{sheet}" {options}
 query helps: O[robot cstit: does(help)]
 """
+PARTNERS = """partner human softmax 2
+accumulate discounted 0.9
+initial s
+final end
+s -[a, left]-> end : -1 @ 0.2
+s -[a, left]-> s : -1 @ 0.8
+s -[a, right]-> end : -1
+s -[b, left]-> end : -2
+s -[b, right]-> s : -1
+policy c at s {a: 0.9, b: 0.1}
+policy d at s {b: 1}
+observations "log.csv"
+"""
+OBSERVATIONS = [
+    "policy,state,action,count\nc,s,left,12\nc,s,right,3\nd,s,left,1\n",
+    "State;Action;Policy;Probability\ns;left;c;0,25\ns;right;c;0,75\n",
+    "policy\tstate\taction\nc\ts\tleft\nd\ts\tright\n",
+]
 TRACES = "name,steps\na,s t end\nb,s s t end\nc,s end\nd,(s)\n"
 SAMPLES: list[tuple[str, dict[str, str], list[str]]] = [
     ("winner,loser,count,respondent\na,b,7,r1\nb,a,3,r2\nb,c,2,r1\nc,a,1,r3\n", {}, []),
@@ -62,17 +80,23 @@ SAMPLES: list[tuple[str, dict[str, str], list[str]]] = [
         {"left": "1", "right": "2"},
         [],
     ),
+    (
+        "user;Care left;Care right;delay (left);delay (right);Choice\nu;1,5;0;2;1;left\nv;2;1;9;1;right\n",
+        {},
+        [],
+    ),
+    ('"a","b","c","Total"\n"a",NA,1,2,3\n"b",3,NA,1,4\n"c",2,2,NA,4\n"Total",5,3,3,11\n', {}, []),
     ("Respondent ID,a vs b,b vs c\n,Response,Response\n1,a,b\n2,b,c\n", {}, []),
 ]
 WORDS = [
     *",;\t\n\r\"' {}[]():#=\0\ufeff\u200b\u00a0\u2028\x0c\x1f²٣İß",
     *["0", "-1", "1e15", "1e-99", "1e99", "1e999", ".5", "1,234", "1.234", "nan", "inf", "NA", "007", "99999999999"],
     *["a", "b", "c", "A", "s", "(s)", "-[", "left", "right", "tie", "choice", "count", "respondent", "winner", "loser"],
-    *["left_care", "right_x", "Q1", "Total", "votes"],
+    *["left_care", "right_x", "x_left", "state", "policy", "Q1", "Total", "votes"],
     *["", '""', " vs ", "a vs a", "s -[help]->", '{"ImportId"', "\n\n", "9" * 400],
 ]
 METHODS = ["bradley-terry", "borda", "d-comp", "s-comp", "direct"]
-SLOW_SECONDS, HUNG_SECONDS = 5, 300
+SLOW_SECONDS, HUNG_SECONDS = 5, 120
 UNPLACED = {"bad-option", "unknown-column", "conflicting-mapping", "no-rows-left", "bad-filter"}
 """Faults of the options of `rank`, which stand in no file."""
 
@@ -93,14 +117,17 @@ def run(seed: int) -> str:
     """`read`, or the code of the first error."""
     chance = random.Random(seed)
     text, mapping, where = chance.choice(SAMPLES)
-    sheet = "answers.toi" if text[0].isdigit() else "answers.csv"
-    files = {sheet: text.encode(), "traces.csv": TRACES.encode()}
-    with_model = chance.random() < 0.25
-    damaged = "traces.csv" if with_model and chance.random() < 0.3 else sheet
+    is_ranking = text[0] in "#0123456789"
+    sheet = f"answers.{chance.choice(['toi', 'soc']) if is_ranking else 'csv'}"
+    files = {sheet: text.encode(), "traces.csv": TRACES.encode(), "log.csv": chance.choice(OBSERVATIONS).encode()}
+    damaged = chance.choices([sheet, "traces.csv", "log.csv"], [8, 1, 1])[0]
+    with_model = damaged != sheet or chance.random() < 0.2
     files[damaged] = mutated(files[damaged].decode(), chance)
     try:
         with reading_from(lambda path: files.get(Path(path).name)):
-            if with_model:
+            if damaged == "log.csv":
+                numbers = [action.low for action in dautool.check("fuzz.dau", text=PARTNERS).state("s").actions]
+            elif with_model:
                 settings = ", ".join(f"{key} = {value}" for key, value in mapping.items())
                 options = (f"with {settings}" if mapping else "") + (f" where {where[0]}" if where else "")
                 fit = dautool.check("fuzz.dau", text=MODEL.format(sheet=sheet, options=options)).learning

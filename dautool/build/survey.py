@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from dautool.diagnostics import InputError, Log, error
 from dautool.model.automaton import Model
 from dautool.model.trace import Trace
 from dautool.source import Span
-from dautool.survey.answers import Answers, Item
+from dautool.survey.answers import MOST_COUNT, MOST_ERRORS, Answers, Item
 from dautool.syntax import statements as st
 from dautool.syntax.expressions import Name
 from dautool.syntax.parser import parse_steps
@@ -58,7 +60,7 @@ def gather_survey(document: st.Document, model: Model, space: Space, scope: Scop
     from dautool.survey.merge import merged
 
     answers = merged(parts)
-    return Survey(book.traces, answers, tuple(map(book.of_item, answers.items)))
+    return Survey(book.traces, answers, book.of_items(answers.items))
 
 
 class _TraceBook:
@@ -88,10 +90,25 @@ class _TraceBook:
         except InputError as fault:
             self._scope.log.extend(fault.diagnostics)
             self.complete, rows = False, []
+        before = self._scope.log.errors
         for row in rows:
+            if self._gives_up(before, row.span):
+                self.complete = False
+                break
             self.declare(Name(row.name, row.span), (row.steps, row.steps_span))
 
-    def of_item(self, item: Item) -> Trace | None:
+    def of_items(self, items: Sequence[Item]) -> tuple[Trace | None, ...]:
+        before = self._scope.log.errors
+        traces = [self._of_item(item) for item in takewhile(lambda item: not self._gives_up(before, item.span), items)]
+        return (*traces, *[None] * (len(items) - len(traces)))
+
+    def _gives_up(self, before: int, at: Span | None) -> bool:
+        """Whether there are enough errors since the log had `before`. Each costs a parse, and a search for a name."""
+        if enough := self._scope.log.errors - before >= MOST_ERRORS:
+            self._scope.log.note("more-errors", "after so many errors, the traces from here on are not checked", at)
+        return enough
+
+    def _of_item(self, item: Item) -> Trace | None:
         if item.features is not None or item.name in self.declared or item.span is None:
             return self.traces.get(item.name)
         with self._scope.log.recovering():
@@ -128,7 +145,7 @@ def _preferences(document: st.Document, book: _TraceBook, scope: Scope) -> Answe
         scope.log.extend(diagnostic for fault in unknown for diagnostic in fault.diagnostics)
         with scope.log.recovering():
             count = 1 if line.count is None else scope.number(line.count)
-            if line.count is not None and not 0 <= count <= 10**15:
+            if line.count is not None and not 0 <= count <= MOST_COUNT:
                 raise error("bad-count", "a count of answers must lie between 0 and 1e15", line.count.span)
             if line.left.text == line.right.text:
                 scope.log.note("self-comparison", f"`{line.left.text}` is compared with itself", line.span)

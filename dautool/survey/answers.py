@@ -13,6 +13,8 @@ from dautool.source import Source, Span
 
 MOST_COUNT = 10**15
 """Answers that one row or statement may stand for. Sums of whole counts stay nearly exact as floats."""
+MOST_ERRORS = 200
+"""Errors to report from one data file. When nearly every row is wrong, the first ones tell why."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 
 from dautool.arrays import Floats, Ints, Mask
 from dautool.diagnostics import counted, listed, unknown_name
+from dautool.graph.groups import marked
 from dautool.source import Span
 from dautool.survey.answers import Answers, Item
 from dautool.survey.sheet import Faults, Sheet, likeness
@@ -85,9 +86,16 @@ class Collector:
         return sides[:, 0], sides[:, 1]
 
     def answers(
-        self, rows: Rows, respondents: Sequence[str] | None = None, columns: Mapping[str, Sequence[str]] | None = None
+        self,
+        rows: Rows,
+        respondents: Sequence[str] | None = None,
+        columns: Mapping[str, Sequence[str]] | None = None,
+        origin: Ints | None = None,
     ) -> Answers:
-        """The rows that compare two different items. `respondents` and `columns` run beside the rows."""
+        """The rows that compare two different items.
+
+        Row i has entry `origin[i]` of `respondents` and of each of the `columns`, or else entry i.
+        """
         skipped = rows.outcome == SKIPPED
         sound = (rows.outcome >= 0) & (rows.left >= 0) & (rows.right >= 0) & (rows.count > 0)
         same = sound & (rows.left == rows.right)
@@ -95,21 +103,19 @@ class Collector:
         self._note(rows, same, "self-comparison", "left out {} of something with itself", "comparison")
         kept = np.flatnonzero(sound & ~same)
         items, renumbered = self._compared(np.concatenate([rows.left[kept], rows.right[kept]]))
-        taken = kept.tolist()
-        who = [""] * len(taken) if respondents is None else [respondents[row] for row in taken]
-        people = tuple(name for name in dict.fromkeys(who) if name)
-        index = {"": -1} | {name: i for i, name in enumerate(people)}
+        taken = kept if origin is None else origin[kept]
+        people, who = ((), np.full(len(kept), -1)) if respondents is None else _numbered(respondents, taken)
         return Answers(
             items,
             renumbered[rows.left[kept]],
             renumbered[rows.right[kept]],
             rows.outcome[kept],
             rows.count[kept],
-            np.array([index[name] for name in who], dtype=np.intp),
+            who,
             people,
             (self.faults.source,),
             np.column_stack([np.zeros_like(kept), rows.line[kept]]),
-            {key: [cells[row] for row in taken] for key, cells in (columns or {}).items()},
+            {key: np.array(cells, dtype=object)[taken].tolist() for key, cells in (columns or {}).items()},
         )
 
     def _note(self, rows: Rows, which: Mask, code: str, message: str, noun: str) -> None:
@@ -131,3 +137,14 @@ class Collector:
                 message = f"`{item.name}` and `{other.name}` count as different items"
                 self.faults.log.warning("similar-items", message, item.span, "if they are one, spell them alike")
         return items, np.cumsum(used) - 1
+
+
+def _numbered(names: Sequence[str], taken: Ints) -> tuple[tuple[str, ...], Ints]:
+    """The respondents of the entries `taken`, and each entry's index among them: -1 where the name is empty."""
+    entries = np.flatnonzero(marked(taken, len(names)))
+    who = [names[entry] for entry in entries.tolist()]
+    people = tuple(filter(None, dict.fromkeys(who)))
+    index = {"": -1} | {name: i for i, name in enumerate(people)}
+    numbers = np.full(len(names), -1)
+    numbers[entries] = [index[name] for name in who]
+    return people, numbers[taken]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from dautool.diagnostics import closest, counted, error, listed, unknown_name
+from dautool.diagnostics import closest, counted, error, listed
 from dautool.survey.numbers import number, read_numbers, same_cell
 from dautool.survey.options import Condition
 from dautool.survey.roles import Roles
@@ -29,15 +29,7 @@ def filtered(sheet: Sheet, roles: Roles, conditions: Sequence[Condition]) -> She
         column = sheet.header.find(condition.column)
         column = roles.column(condition.column) if column is None else column
         if column is None:
-            headers = [cell for cell in sheet.header.cells if cell]
-            raise unknown_name(
-                "unknown-column",
-                "column",
-                condition.column,
-                headers,
-                condition.span,
-                f"the sheet has {listed(headers, 12)}",
-            )
+            raise sheet.header.unknown_column(condition.column, condition.span)
         errors = sheet.faults.count
         kept = (_ordered if condition.relation in _ORDERS else _matching)(sheet, column, condition)
         if len(sheet) and not kept and sheet.faults.count == errors:

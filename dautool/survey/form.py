@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from dautool.diagnostics import listed
+from dautool.source import Span
 from dautool.survey.answers import Answers
 from dautool.survey.collect import FAULTY, SHARE, Collector, Rows
 from dautool.survey.pairs import other_columns, read_counts, report_choice
@@ -50,7 +51,7 @@ def form_header(headers: Sequence[Header], names: Collection[str]) -> Header | N
     A title that says `a vs b` is told from a header by standing alone in its row.
     """
     likeliest = {header.line: header for header in reversed(headers)}
-    wide = [header for _, header in sorted(likeliest.items()) if sum(map(bool, header.cells)) > 1]
+    wide = [header for _, header in sorted(likeliest.items()) if header.filled > 1]
     pairs = {header: sum(pair_in(cell, names) is not None for cell in header.cells) for header in wide}
     if any(pairs.values()):
         return max(filter(pairs.get, wide), key=lambda header: (fitting_rows(header) > 0, pairs[header]))
@@ -71,7 +72,10 @@ def read_form(sheet: Sheet, roles: Roles, collector: Collector) -> Answers:
         sheet = sheet.only(range(1, len(sheet)))
     respondent, count = roles.column("respondent"), roles.column("count")
     questions = _questions(sheet, roles, collector.names, {respondent, count})
-    items = [[collector.item(name, sheet.header.span(column)) for name in pair] for column, pair in questions.items()]
+    items = [
+        [collector.item(name, _mention(name, sheet.header.span(column))) for name in pair]
+        for column, pair in questions.items()
+    ]
     left, right = np.tile(np.array(items, dtype=np.intp).reshape(-1, 2), (len(sheet), 1)).T
     outcome = np.array([_outcomes(sheet, column, pair, roles) for column, pair in questions.items()], dtype=float)
     outcome = outcome.reshape(len(questions), len(sheet)).T
@@ -80,9 +84,13 @@ def read_form(sheet: Sheet, roles: Roles, collector: Collector) -> Answers:
     rows = Rows(left, right, outcome.ravel(), counts[origin], np.array(sheet.lines, dtype=np.intp)[origin])
     given = [""] * len(sheet) if respondent is None else sheet.column(respondent)
     people = [name or f"{sheet.header.source.name}:{line}" for name, line in zip(given, sheet.lines, strict=True)]
-    each = origin.tolist()
-    columns = {key: [cells[row] for row in each] for key, cells in other_columns(sheet, {*questions, count}).items()}
-    return collector.answers(rows, [people[row] for row in each], columns)
+    return collector.answers(rows, people, other_columns(sheet, {*questions, count}), origin)
+
+
+def _mention(name: str, header: Span) -> Span:
+    """Where a question's text names an item, which is mostly at its end."""
+    found = [match.start() for match in re.finditer(r"\w+", header.text) if match[0] == name]
+    return Span(header.source, header.start + found[-1], header.start + found[-1] + len(name)) if found else header
 
 
 def _questions(sheet: Sheet, roles: Roles, names: Collection[str], reserved: Collection[int | None]) -> dict[int, Pair]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,20 @@ _NO_ANSWERS = frozenset(["", "-", "--", "–", "—", "x", "na", "n/a", "nan", "
 _GLIMPSE = 5
 
 
-def matrix_header(header: Header) -> Header | None:
+def matrix_header(headers: Sequence[Header]) -> Header | None:
+    """The first that heads a matrix. Numbers below a line as full as theirs are a row of some other layout."""
+    fullest: dict[tuple[str, int], int] = {}
+    for header in headers:
+        shape = header.separator, len(header.cells)
+        above = fullest.get(shape, 0)
+        is_row = above >= max(header.filled - 1, 2) and any(map(is_number, header.cells))
+        if not is_row and (found := _with_corner(header)):
+            return found
+        fullest[shape] = max(above, header.filled)
+    return None
+
+
+def _with_corner(header: Header) -> Header | None:
     """The header with a cell for its corner, if the rows below start with its names and go on with numbers."""
     if len(set(header.cells) - {""}) < 2 or not (rows := first_rows(header, _GLIMPSE)):
         return None
@@ -78,12 +92,19 @@ def _rows_of(sheet: Sheet, label: int, columns: dict[str, int]) -> dict[int, int
     rows: dict[int, int] = {}
     for row, name in enumerate(sheet.column(label)):
         if (column := columns.get(name, by_key.get(folded(name)))) is None:
-            match = closest(name, columns)
-            advice = "add the column, or remove the row" if match is None else f"did you mean `{match}`?"
-            sheet.error("matrix-not-square", f"the row of {shown(name)} has no column", row, label, advice)
+            _report_columnless(sheet, name, row, label, columns)
         elif rows.setdefault(column, row) != row:
             sheet.error("matrix-not-square", f"`{name}` has two rows", row, label)
     return rows
+
+
+def _report_columnless(sheet: Sheet, name: str, row: int, label: int, columns: Iterable[str]) -> None:
+    if sheet.faults.admits():
+        match = closest(name, columns)
+        advice = "add the column, or remove the row" if match is None else f"did you mean `{match}`?"
+        sheet.faults.log.error(
+            "matrix-not-square", f"the row of {shown(name)} has no column", sheet.span(row, label), advice
+        )
 
 
 def _report_rowless(sheet: Sheet, name: str, column: int) -> None:

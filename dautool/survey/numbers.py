@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 
 from dautool import limits
+from dautool.survey.answers import MOST_COUNT
 from dautool.survey.sheet import Sheet, shown
 
 _PATTERNS = {
@@ -17,7 +18,6 @@ _PATTERNS = {
     for mark, other in (".,", ",.")
 }
 _PLAIN = str.maketrans("０１２３４５６７８９．，＋－−", "0123456789.,+--")
-_MOST_ANSWERS = 10**15
 
 
 def number(text: str, mark: str = ".") -> Fraction | None:
@@ -68,7 +68,7 @@ def read_numbers(
             values[text] = None
             ambiguous.add(text)
     if counts:
-        values = {text: v if v is not None and 0 <= v <= _MOST_ANSWERS else None for text, v in values.items()}
+        values = {text: v if v is not None and 0 <= v <= MOST_COUNT else None for text, v in values.items()}
     bad = {text for text, value in values.items() if value is None}
     for column, texts in zip(columns, cells, strict=True) if bad else ():
         for row, text in enumerate(texts):

@@ -12,12 +12,11 @@ from dautool.survey.sheet import Sheet, folded, shown
 _COUNT = re.compile(r"n|weight|wins|times|freq|frequency|counts|(?:n[ _]?|num[ _]|number of )?(?:votes|people|answers)")
 _PERSON = re.compile(r"(?:respondent|participant|subject|worker|user|rater|annotator|judge|voter|person)(?:[ _]?id)?")
 _TIE = re.compile(r"(?:is[ _]?)?(?:tie|tied|ties|draw|draws)")
-_SIDE_LAST = re.compile(r"(.+)[ _]left")
 _NOTHING = frozenset(["", "0", "0.0", "false", "no", "n"])
 
 
-def report_overlooked(sheet: Sheet, roles: Roles, used: Collection[int | None], features: bool) -> None:
-    """`used` are the columns that have a role. `features` says whether the sides are given by coefficients."""
+def report_overlooked(sheet: Sheet, roles: Roles, used: Collection[int | None]) -> None:
+    """`used` are the columns that have a role."""
     header, log = sheet.header, sheet.faults.log
     for column, key in enumerate(header.keys):
         if column in used:
@@ -36,6 +35,3 @@ def report_overlooked(sheet: Sheet, roles: Roles, used: Collection[int | None], 
         elif _TIE.fullmatch(key) and set(map(folded, set(sheet.column(column)))) - _NOTHING:
             advice = "write a tie as the choice `tie`, in a sheet with the columns `left`, `right` and `choice`"
             log.warning("ignored-columns", f"{start}, so it makes no answer a tie", header.span(column), advice)
-        elif features and (side := _SIDE_LAST.fullmatch(key)) and any(map(is_number, set(sheet.column(column)))):
-            advice = f"if it holds a weight's coefficients, call it `left_{side[1]}`, and its partner `right_{side[1]}`"
-            log.warning("ignored-columns", start, header.span(column), advice)

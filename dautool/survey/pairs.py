@@ -17,6 +17,8 @@ from dautool.survey.overlooked import report_overlooked
 from dautool.survey.roles import Roles
 from dautool.survey.sheet import Sheet, folded, shown
 
+_MOST_SUGGESTIONS = 20
+
 
 def read_outcomes(sheet: Sheet, roles: Roles, collector: Collector) -> Answers:
     """`winner, loser`. A row with neither is a skipped question."""
@@ -93,8 +95,10 @@ def report_choice(sheet: Sheet, row: int, column: int, cell: str, names: Sequenc
     if sheet.faults.admits():
         choices = ["left", "right", "tie", *names]
         match = closest(cell, choices)
+        word = " ".join(cell.split()).replace('"', '""') if len(cell) <= 40 else "..."
         advice = (
-            f"a choice here is one of {listed(choices)}; map other words, as in `with left = 1, right = 2, skip = NA`"
+            f"a choice here is one of {listed(choices)}; "
+            f'say what this one means, as in `with tie = "{word}"`, or `left`, `right` or `skip` in place of `tie`'
         )
         advice = advice if match is None else f"did you mean `{match}`?"
         sheet.faults.log.error("unknown-choice", f"unknown choice {shown(cell)}", sheet.span(row, column), advice)
@@ -120,8 +124,7 @@ def _answers(
     rows = Rows(*sides, outcome, read_counts(sheet, roles, outcome >= 0), np.array(sheet.lines, dtype=np.intp))
     respondent = roles.column("respondent")
     people = None if respondent is None else sheet.column(respondent)
-    by_features = any(item.features is not None for item in collector.items[:1])
-    report_overlooked(sheet, roles, {*used, respondent, roles.column("count")}, by_features)
+    report_overlooked(sheet, roles, {*used, respondent, roles.column("count")})
     return collector.answers(rows, people, other_columns(sheet, {*used, roles.column("count")}))
 
 
@@ -133,13 +136,14 @@ def _feature_columns(sheet: Sheet, roles: Roles, weights: Collection[str] | None
     """The left and right column of each weight. Without a model, each pair of columns with a number is a weight."""
     found: dict[str, tuple[int, int]] = {}
     ignored = []
+    spelt = {folded(weight): weight for weight in reversed(list(weights or ()))}
     for name, sides in roles.features().items():
         columns = [roles.required(f"{side}_{name}") for side in sides]
         if weights is None:
             numeric = any(is_number(cell) for column in columns for cell in set(sheet.column(column)))
             weight = name if numeric or not len(sheet) else None
         else:
-            weight = name if name in weights else next((w for w in weights if folded(w) == folded(name)), None)
+            weight = name if name in weights else spelt.get(folded(name))
         if weight is None:
             ignored.append((name, columns[0]))
         elif len(sides) == 2:
@@ -147,8 +151,9 @@ def _feature_columns(sheet: Sheet, roles: Roles, weights: Collection[str] | None
         else:
             message = f"the column `{sides[0]}_{name}` has no `{'right' if sides == ('left',) else 'left'}_{name}`"
             raise error("unpaired-column", message, sheet.header.span(columns[0]), "add it, or rename this one")
-    for name, column in ignored:
-        match = closest(name, [w for w in weights or () if w not in found])
+    spare = [w for w in weights or () if w not in found]
+    for number, (name, column) in enumerate(ignored):
+        match = closest(name, spare) if number < _MOST_SUGGESTIONS else None
         reason = "they hold no numbers" if weights is None else "the model has no such weight"
         advice = None if match is None else f"did you mean `{match}`?"
         sheet.faults.log.warning(

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from dautool.arrays import Ints
+from dautool.arrays import Floats, Ints
 from dautool.diagnostics import counted, error
+from dautool.graph.groups import members, owners, starts
 from dautool.source import Source, Span
 from dautool.survey.answers import Answers
 from dautool.survey.collect import Collector, Rows
+from dautool.survey.sheet import check_lines
 
-MOST_PAIRS = 20_000_000
+MOST_PAIRS = 10_000_000
 _MOST_SEPARATE_PAIRS = 2_000_000
 
 _ALTERNATIVE = re.compile(r"#\s*ALTERNATIVE\s+NAME\s+([0-9]{1,15})\s*:(.*)", re.IGNORECASE)
@@ -25,14 +28,16 @@ _KIND = re.compile(r"#\s*DATA\s+TYPE\s*:\s*(\w+)", re.IGNORECASE)
 _KINDS = ("soc", "soi", "toc", "toi")
 _PLACE = r"(?:[0-9]{1,15}|\{(?:[0-9]{1,15}(?:,[0-9]{1,15})*+)?\})"
 _RANKING = re.compile(rf"([0-9]{{1,15}})[:,]((?:{_PLACE}(?:,{_PLACE})*+)?)")
+_PADDING = re.compile(r" (?=[:,{}])|(?<=[:,{}]) ")
+_GROUP = re.compile(r"\{[^}]+\}|[0-9]+")
 
 
-@dataclass(frozen=True, eq=False)
-class _Ranking:
+class _Ranking(NamedTuple):
     line: int
     voters: int
-    items: Ints
-    places: Ints
+    items: list[int]
+    places: list[int]
+    """Rising, and equal for tied items."""
 
 
 def is_preflib(source: Source) -> bool:
@@ -42,11 +47,10 @@ def is_preflib(source: Source) -> bool:
 
 def read_preflib(source: Source, collector: Collector) -> Answers:
     """Every pair that a ranking orders or ties. What a ranking leaves out, it does not compare."""
-    lines = [source.line(number) for number in range(1, len(source.line_starts) + 1)]
-    lines = [line for line in lines if line.text.strip()]
-    named, voters, body = (_old_header if lines and re.fullmatch(r"\s*[0-9]{1,9}\s*", lines[0].text) else _header)(
-        lines
-    )
+    check_lines(source)
+    lines = [Span(source, *match.span()) for match in re.finditer(r"^.*?\S.*", source.text, re.MULTILINE)]
+    is_old = bool(lines) and re.fullmatch("[0-9]{1,9}", lines[0].text.strip())
+    named, voters, body = (_old_header if is_old else _header)(lines)
     items: dict[int, int] = {}
     taken: set[str] = set()
     for line, match in named:
@@ -63,6 +67,13 @@ def read_preflib(source: Source, collector: Collector) -> Answers:
     if voters is not None and int(voters[1][1]) != found and not collector.faults.count:
         message = f"the header counts {counted(int(voters[1][1]), 'voter')}, but the rankings add up to {found:,}"
         collector.faults.log.warning("voter-count", message, voters[0], "the file may have been cut short")
+    short = next((ranking for ranking in rankings if len(ranking.items) < len(items)), None)
+    if short and source.name.casefold().endswith((".soc", ".toc")):
+        message = (
+            f"this ranking has {len(short.items):,} of the {len(items):,} alternatives, in a file of complete ones"
+        )
+        advice = "the file may have been cut short; if not, its suffix should end in `i`"
+        collector.faults.log.warning("incomplete-ranking", message, source.line(short.line), advice)
     return _pairs(rankings, source, collector)
 
 
@@ -75,15 +86,16 @@ def _matching(pattern: re.Pattern[str], lines: list[Span]) -> list[_Field]:
 
 def _header(lines: list[Span]) -> tuple[list[_Field], _Field | None, list[Span]]:
     """The alternatives, the number of voters, and the lines of the rankings."""
-    for line, kind in _matching(_KIND, lines):
+    fields = [line for line in lines if line.text.lstrip().startswith("#")]
+    for line, kind in _matching(_KIND, fields):
         if kind[1].casefold() not in _KINDS:
             raise error("unknown-layout", f"PrefLib data of type `{kind[1]}` holds no rankings", line)
     body = [line for line in lines if not line.text.lstrip().startswith("#")]
-    return _matching(_ALTERNATIVE, lines), next(iter(_matching(_VOTERS, lines)), None), body
+    return _matching(_ALTERNATIVE, fields), next(iter(_matching(_VOTERS, fields)), None), body
 
 
 def _old_header(lines: list[Span]) -> tuple[list[_Field], _Field | None, list[Span]]:
-    end = int(lines[0].text) + 1
+    end = int(lines[0].text.strip()) + 1
     named, voters = _matching(_OLD_ALTERNATIVE, lines[1:end]), _matching(_OLD_VOTERS, lines[end : end + 1])
     if len(named) != end - 1 or not voters:
         raise error("unknown-layout", f"{end - 1} alternatives and the number of voters must follow", lines[0])
@@ -92,19 +104,19 @@ def _old_header(lines: list[Span]) -> tuple[list[_Field], _Field | None, list[Sp
 
 def _rankings(lines: list[Span], items: dict[int, int], collector: Collector) -> Iterator[_Ranking]:
     for line in lines:
-        match = _RANKING.fullmatch(re.sub(r"\s*+([:,{}])\s*+", r"\1", " ".join(line.text.split())))
+        match = _RANKING.fullmatch(_PADDING.sub("", " ".join(line.text.split())))
         if match is None:
             collector.faults.error("bad-ranking", "cannot read this ranking", line, "write it as `12: 3,{1,4},2`")
             continue
-        groups = [re.findall("[0-9]+", group) for group in re.findall(r"\{.*?\}|[0-9]+", match[2])]
+        groups = [group.strip("{}").split(",") for group in _GROUP.findall(match[2])]
         ranked = [int(number) for group in groups for number in group]
         if unknown := [number for number in ranked if number not in items]:
             collector.faults.error("bad-ranking", f"no alternative has the number {unknown[0]}", line)
         elif len(set(ranked)) < len(ranked):
             collector.faults.error("bad-ranking", "this ranking has an alternative twice", line)
         else:
-            places = np.repeat(np.arange(len(groups)), np.array([len(group) for group in groups], dtype=np.intp))
-            yield _Ranking(line.line, int(match[1]), np.array([items[n] for n in ranked], dtype=np.intp), places)
+            places = [place for place, group in enumerate(groups) for _ in group]
+            yield _Ranking(line.line, int(match[1]), [items[number] for number in ranked], places)
 
 
 def _pairs(rankings: list[_Ranking], source: Source, collector: Collector) -> Answers:
@@ -124,17 +136,26 @@ def _pairs(rankings: list[_Ranking], source: Source, collector: Collector) -> An
         log.warning(
             "voters-pooled", message, source.line(1), "scores are not affected, but standard errors are too small"
         )
-    blocks = [np.zeros((5, 0))]
-    people: list[str] = []
-    for ranking, size in zip(rankings, sizes, strict=True):
-        if size:
-            first, second = np.triu_indices(len(ranking.items), 1)
-            outcome = np.where(ranking.places[first] == ranking.places[second], 0.5, 1.0)
-            count, line = np.full(size, 1 if separate else ranking.voters), np.full(size, ranking.line)
-            block = np.stack([ranking.items[first], ranking.items[second], outcome, count, line])
-            blocks.append(np.tile(block, ranking.voters if separate else 1))
-            for voter in range(ranking.voters if separate else 0):
-                people += [f"{source.name}:{ranking.line}#{voter + 1}"] * size
-    left, right, outcome, count, line = np.concatenate(blocks, axis=1)
-    rows = Rows(left.astype(np.intp), right.astype(np.intp), outcome, count, line.astype(np.intp))
-    return collector.answers(rows, people if separate else None)
+    used = [ranking for ranking, size in zip(rankings, sizes, strict=True) if size]
+    if not separate:
+        return collector.answers(_rows(used, np.arange(len(used)), np.array([r.voters for r in used], dtype=float))[0])
+    people = [f"{source.name}:{ranking.line}#{voter + 1}" for ranking in used for voter in range(ranking.voters)]
+    ballots = np.repeat(np.arange(len(used)), np.array([ranking.voters for ranking in used], dtype=np.intp))
+    rows, ballot = _rows(used, ballots, np.ones(len(ballots)))
+    return collector.answers(rows, people, origin=ballot)
+
+
+def _rows(rankings: list[_Ranking], ballots: Ints, counts: Floats) -> tuple[Rows, Ints]:
+    """The pairs of each ballot, which is an index into `rankings`, and the ballot that each pair comes from."""
+    lengths = np.array([len(ranking.items) for ranking in rankings], dtype=np.intp)
+    entries = members(starts(lengths), ballots)
+    items = np.fromiter(chain.from_iterable(ranking.items for ranking in rankings), np.intp)[entries]
+    places = np.fromiter(chain.from_iterable(ranking.places for ranking in rankings), np.intp)[entries]
+    start = starts(lengths[ballots])
+    owner = owners(start)
+    later = starts(start[owner + 1] - np.arange(len(owner)) - 1)  # each entry is paired with the rest of its ballot
+    first = owners(later)
+    second = first + 1 + np.arange(len(first)) - later[first]
+    ballot, lines = owner[first], np.array([ranking.line for ranking in rankings], dtype=np.intp)
+    outcome = np.where(places[first] == places[second], 0.5, 1.0)
+    return Rows(items[first], items[second], outcome, counts[ballot], lines[ballots][ballot]), ballot

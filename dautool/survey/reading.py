@@ -98,20 +98,17 @@ def _read_table(
     for header in headers:
         if reader := _pair_reader(Roles(header, mapping), collector.names, weights):
             return read(header, reader)
-    form = form_header(headers, collector.names)
-    for header in headers:
-        # Below a form's header, a row of numbered choices can look like the header of a matrix.
-        in_form = form is not None and form.line < header.line and len(form.cells) == len(header.cells) > 2
-        if not in_form and (matrix := matrix_header(header)):
-            _refuse_options("response matrix", mapping, where)
-            return read_matrix(read_sheet(matrix, collector.faults), collector)
-    if form:
+    if matrix := matrix_header(headers):
+        _refuse_options("response matrix", mapping, where)
+        return read_matrix(read_sheet(matrix, collector.faults), collector)
+    if form := form_header(headers, collector.names):
         return read(form, read_form)
     if headers:
         Roles(_likeliest(headers, [setting.value for setting in mapping]), mapping).check()
     advice = (
-        "its header needs `winner` and `loser`, or `left`, `right` and `choice`, or the names of a matrix's rows;"
-        " name other headers, as in `with winner = better, loser = worse`"
+        "its header needs `winner` and `loser`; or `choice` with `left` and `right`, or with `left_w` and `right_w` for"
+        " each weight w; or questions such as `a vs b`; or the names of a matrix's rows."
+        " Name other headers, as in `with choice = pref, left_age = age_a, right_age = age_b`"
     )
     raise _no_header(source, headers, [("winner", "loser"), ("left", "right", "choice")], advice)
 

@@ -16,6 +16,8 @@ Choice = Literal["left", "right", "tie", "skip"]
 _COLUMNS = ("winner", "loser", "left", "right", "choice", "count", "respondent")
 _WORDS: dict[str, Choice] = {"left": "left", "right": "right", "tie": "tie", "skip": "skip"}
 _FEATURE = re.compile(r"(left|right)_(.+)", re.IGNORECASE | re.DOTALL)
+_SIDE_FIRST = re.compile(r"(?P<side>left|right) (?P<weight>.+)", re.IGNORECASE)
+_SIDE_LAST = re.compile(r"(?!left_|right_)(?P<weight>.+)(?:[ _]|( \())(?P<side>left|right)(?(2)\))", re.IGNORECASE)
 
 
 def check_settings(settings: Sequence[Setting]) -> None:
@@ -27,15 +29,16 @@ def check_settings(settings: Sequence[Setting]) -> None:
             raise unknown_name("unknown-mapping", "setting", setting.key, keys, setting.span, advice)
 
 
-def _spaced_features(header: Header) -> dict[str, Setting]:
-    """Headers written as words: `Left Age` and `Right Age` are `left_Age` and `right_Age`."""
+def _worded_features(header: Header) -> dict[str, Setting]:
+    """Pairs of headers in other words: `Left Age`, `Age left`, `Age_left` and `Age (left)` are all `left_Age`."""
     found = {}
     for cell in header.cells:
-        side, *words = cell.split() or [""]
-        both = {folded(" ".join([other, *words])) for other in ("left", "right")}
-        key = "_".join([side, *words])
-        if words and folded(cell) in both and both <= set(header.keys) and folded(key) not in header.keys:
-            found[folded(key)] = Setting(key, cell)
+        if match := _SIDE_FIRST.fullmatch(text := " ".join(cell.split())) or _SIDE_LAST.fullmatch(text):
+            before, after = text[: match.start("side")], text[match.end("side") :]
+            key = "_".join([match["side"], *match["weight"].split()])
+            paired = all(folded(before + side + after) in header.columns for side in ("left", "right"))
+            if paired and folded(key) not in header.columns:
+                found[folded(key)] = Setting(key, cell)
     return found
 
 
@@ -58,14 +61,16 @@ class Roles:
             else:
                 self.words.append(setting)
         mapped = {folded(setting.value) for setting in settings}
-        spaced = {key: s for key, s in _spaced_features(header).items() if folded(s.value) not in mapped}
-        self.renamed = spaced | self.renamed
+        worded = {key: s for key, s in _worded_features(header).items() if folded(s.value) not in mapped}
+        self.renamed = worded | self.renamed
+        self._taken = {folded(setting.value) for setting in self.renamed.values()}
         lone_winner = self.has("left", "right", "winner") and not (self.has("loser") or self.has("choice"))
         if lone_winner and not {"winner", "loser", "choice"} & set(self.renamed):
             self.renamed["choice"] = Setting("choice", "winner")
+            self._taken.add("winner")
 
     def has(self, *roles: str) -> bool:
-        return all(self._key(role) in self.header.keys for role in roles)
+        return all(self._key(role) in self.header.columns for role in roles)
 
     def column(self, role: str) -> int | None:
         return self.header.find(self._key(role))
@@ -78,8 +83,7 @@ class Roles:
     def features(self) -> dict[str, tuple[str, ...]]:
         """For each w of a `left_w` or `right_w` column, as first spelt, the sides that have one."""
         spelt: dict[str, str] = {}
-        taken = {folded(setting.value) for setting in self.renamed.values()}
-        headers = [cell for cell in self.header.cells if folded(cell) not in taken]
+        headers = [cell for cell in self.header.cells if folded(cell) not in self._taken]
         for text in [*(setting.key for setting in self.renamed.values()), *headers]:
             if match := _FEATURE.fullmatch(text):
                 spelt.setdefault(folded(match[2]), match[2])
@@ -103,15 +107,13 @@ class Roles:
 
     def check(self) -> None:
         """Refuse settings that name a missing column, or that contradict each other."""
-        headers = [cell for cell in self.header.cells if cell]
         for setting in self._settings:
             key = folded(setting.key)
             if setting in self.words:
                 if self.own_word(setting.value) != key:
                     raise error("conflicting-mapping", f"`{setting.value}` stands for two choices", setting.span)
             elif folded(setting.value) not in self.header.keys:
-                advice = f"the sheet has {listed(headers, 12)}"
-                raise unknown_name("unknown-column", "column", setting.value, headers, setting.span, advice)
+                raise self.header.unknown_column(setting.value, setting.span)
             elif folded(setting.value) != self._key(key):
                 raise error("conflicting-mapping", f"`{key}` is given two columns", setting.span)
             elif any(other != key and self._key(other) == self._key(key) for other in (*_COLUMNS, *self.renamed)):
@@ -122,4 +124,4 @@ class Roles:
         role = folded(role)
         if role in self.renamed:
             return folded(self.renamed[role].value)
-        return "\n" if any(folded(setting.value) == role for setting in self.renamed.values()) else role
+        return "\n" if role in self._taken else role

@@ -9,14 +9,21 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import islice
+from itertools import islice, repeat, takewhile
 
-from dautool.diagnostics import Log, counted, error
+from dautool.diagnostics import InputError, Log, counted, error, listed, unknown_name
 from dautool.source import Source, Span
+from dautool.survey.answers import MOST_ERRORS
 
 SEPARATORS = ",;\t"
+MOST_LINES = 10_000_000
+MOST_COLUMNS = 20_000
+MOST_CELLS = 50_000_000
 _TITLE_LINES = 100
-_MOST_ERRORS = 200
+_TITLE_CELLS = 20_000
+"""The header is looked for until this many lines, or filled cells, have been seen."""
+_RETRIED_LINES = 20
+"""An open quote that ran on over more lines hides their faults. Reading them all again could take quadratic time."""
 _FORMULA = re.compile(r"'*[=+\-@]")
 
 
@@ -37,7 +44,7 @@ def shown(cell: str) -> str:
 
 
 class Faults:
-    """The errors of one file. When nearly every row is wrong the first ones tell why, so the rest are only counted."""
+    """The errors of one file. Past `MOST_ERRORS` they are only counted."""
 
     def __init__(self, source: Source, log: Log) -> None:
         self.source = source
@@ -47,15 +54,15 @@ class Faults:
     def admits(self) -> bool:
         """Count one error, and say whether it is to be logged."""
         self.count += 1
-        return self.count <= _MOST_ERRORS
+        return self.count <= MOST_ERRORS
 
     def error(self, code: str, message: str, span: Span | None, help: str | None = None) -> None:
         if self.admits():
             self.log.error(code, message, span, help)
 
     def close(self) -> None:
-        if self.count > _MOST_ERRORS:
-            self.log.note("more-errors", f"`{self.source.name}` has {counted(self.count - _MOST_ERRORS, 'more error')}")
+        if self.count > MOST_ERRORS:
+            self.log.note("more-errors", f"`{self.source.name}` has {counted(self.count - MOST_ERRORS, 'more error')}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,15 +82,35 @@ class Header:
     def keys(self) -> list[str]:
         return [folded(cell) for cell in self.cells]
 
+    @cached_property
+    def columns(self) -> dict[str, list[int]]:
+        """The columns that have each key."""
+        found: dict[str, list[int]] = {}
+        for column, key in enumerate(self.keys):
+            found.setdefault(key, []).append(column)
+        return found
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
     def find(self, name: str) -> int | None:
         """The column with this header."""
-        found = [column for column, key in enumerate(self.keys) if key == folded(name)]
+        found = self.columns.get(folded(name), [])
         if len(found) > 1:
             raise error("duplicate-column", f"two columns are called `{name}`", self.span(found[1]), "rename one")
         return found[0] if found else None
 
+    def unknown_column(self, name: str, span: Span | None) -> InputError:
+        cells = [cell for cell in self.cells if cell]
+        return unknown_name("unknown-column", "column", name, cells, span, f"the sheet has {listed(cells, 12)}")
+
     def span(self, column: int) -> Span:
-        return _cell_span(self.source, self.separator, self.line, max(column - self.missing, 0))
+        return self._spans[max(column - self.missing, 0)]
+
+    @cached_property
+    def _spans(self) -> list[Span]:
+        return list(islice(_cell_spans(self.source, self.separator, self.line), len(self.cells)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +132,7 @@ class Sheet:
         return [clean[cell] for cell in cells]
 
     def span(self, row: int, column: int) -> Span:
-        return _cell_span(self.header.source, self.header.separator, self.lines[row], column)
+        return next(islice(_cell_spans(self.header.source, self.header.separator, self.lines[row]), column, None))
 
     def row_span(self, row: int) -> Span:
         return self.header.source.line(self.lines[row])
@@ -120,20 +147,40 @@ class Sheet:
 
 def possible_headers(source: Source) -> list[Header]:
     """Each of the first lines that hold anything, split by each separator that occurs in it, the likeliest first."""
+    check_lines(source)
+    if max(map(source.text.count, SEPARATORS)) > MOST_CELLS:
+        raise _too_large(source, 1, MOST_CELLS, "cells")
     found: list[Header] = []
-    filled = (line for line, text in enumerate(_lines(source, 1), 1) if text.strip(SEPARATORS + ' "\n'))
-    for line in islice(filled, _TITLE_LINES):
+    seen = 0
+    for line in islice(_filled_lines(source), _TITLE_LINES):
         readings = []
         for separator in SEPARATORS:
             reader = csv.reader(_lines(source, line), delimiter=separator, skipinitialspace=True)
             try:
-                cells = [_clean(cell) for cell in next(reader)]
+                cells = next(reader)
             except csv.Error:
                 continue
+            if len(cells) > MOST_COLUMNS:
+                raise _too_large(source, line, MOST_COLUMNS, "columns")
             if len(cells) > 1:
-                readings.append(Header(source, separator, line, cells, line + reader.line_num - 1))
+                readings.append(Header(source, separator, line, list(map(_clean, cells)), line + reader.line_num - 1))
         found += sorted(readings, key=lambda header: (-fitting_rows(header), -len(header.cells)))
+        seen += max((header.filled for header in readings), default=0)
+        if seen > _TITLE_CELLS:
+            break
     return found
+
+
+def check_lines(source: Source) -> None:
+    if source.text.count("\n") > MOST_LINES:
+        raise _too_large(source, 1, MOST_LINES, "lines")
+
+
+def _too_large(source: Source, line: int, limit: int, what: str) -> InputError:
+    advice = "delete empty rows and unused columns, and put equal answers in one row with a `count`"
+    # The start of the text is enough to point at, and spares finding millions of lines.
+    span = Span(Source(source.name, source.text[:200]), 0, 0) if line == 1 else source.line(line)
+    return error("sheet-too-large", f"`{source.name}` has more than {limit:,} {what}", span, advice)
 
 
 def fitting_rows(header: Header) -> int:
@@ -144,8 +191,9 @@ def fitting_rows(header: Header) -> int:
 def first_rows(header: Header, most: int) -> list[list[str]]:
     """A glimpse below a header that may be the wrong one, so nothing is reported."""
     reader = csv.reader(_lines(header.source, header.end + 1), delimiter=header.separator, skipinitialspace=True)
+    filled = (row[:MOST_COLUMNS] for row in islice(reader, most * _TITLE_LINES) if "".join(row).strip())
     try:
-        return [[_clean(cell) for cell in row] for row in islice((row for row in reader if "".join(row).strip()), most)]
+        return [list(map(_clean, row)) for row in islice(filled, most)]
     except csv.Error:
         return []
 
@@ -161,11 +209,11 @@ def read_sheet(header: Header, faults: Faults) -> Sheet:
     heads = {form for cell in header.cells if cell for form in (cell, f" {cell}", f"{cell} ", folded(cell))}
     worded = all(key[0].isalpha() for key in header.keys if key)  # a matrix's row can hold its numbered names
     for line, row in _records(header, faults):
-        if (
-            len(row) == 1
-            and row[0].strip(SEPARATORS + " ")
-            and any(row[0].strip().count(other) >= width - 1 for other in SEPARATORS)
-        ):
+        if not (text := "".join(row).strip()):
+            continue
+        if len(rows) * width > MOST_CELLS:  # short rows are filled up
+            raise _too_large(source, line, MOST_CELLS, "cells")
+        if len(row) == 1 and text.strip(SEPARATORS + " ") and max(map(text.count, SEPARATORS)) >= width - 1:
             faults.error("bad-row", "this row has another separator than the header", source.line(line))
             continue
         if len(row) < width:
@@ -181,7 +229,7 @@ def read_sheet(header: Header, faults: Faults) -> Sheet:
         elif keys and worded and sorted(keys) == sorted(header.keys):
             advice = "the rows below it would be misread; move them to a file of their own"
             faults.error("bad-row", "this row is the header in another order", source.line(line), advice)
-        elif row[last].strip() or "".join(row).strip():
+        else:
             rows.append(row)
             lines.append(line)
     if repeats:
@@ -212,6 +260,10 @@ def _lines(source: Source, first: int) -> Iterator[str]:
         yield text[starts[-1] :]
 
 
+def _filled_lines(source: Source) -> Iterator[int]:
+    return (line for line, text in enumerate(_lines(source, 1), 1) if text.strip(SEPARATORS + ' "\n'))
+
+
 def _records(header: Header, faults: Faults) -> Iterator[tuple[int, list[str]]]:
     """Each record with its first line. Quotes are strict, since one left open would swallow the rows below it."""
     source, separator = header.source, header.separator
@@ -238,7 +290,8 @@ def _records(header: Header, faults: Faults) -> Iterator[tuple[int, list[str]]]:
                 faults.error(
                     "bad-row", "a double quote in this row is not closed where its cell ends", source.line(line), advice
                 )
-            first = line + 1
+            reached = first + reader.line_num - 1
+            first = reached if reached > line + _RETRIED_LINES else line + 1
 
 
 def _report_swallowed(header: Header, line: int, row: Sequence[str], log: Log) -> None:
@@ -249,13 +302,11 @@ def _report_swallowed(header: Header, line: int, row: Sequence[str], log: Log) -
 
 
 def _report_title(header: Header, log: Log) -> None:
-    above = [header.source.line(line) for line in range(1, header.line)]
-    above = [span for span in above if span.text.strip(SEPARATORS + ' "')]
+    above = list(map(header.source.line, takewhile(lambda line: line < header.line, _filled_lines(header.source))))
     if not above:
         return
     message = f"skipped {counted(len(above), 'line')} above the header"
-    named = sum(map(bool, header.keys))
-    full = [s for s in above if sum(bool(cell.strip()) for cell in s.text.split(header.separator)) >= named]
+    full = [s for s in above if sum(bool(cell.strip()) for cell in s.text.split(header.separator)) >= header.filled]
     if full:
         log.warning("rows-above-header", message, full[0], "if this line holds answers, move the header to the top")
     else:
@@ -274,17 +325,16 @@ def _padded_row(separator: str) -> re.Pattern[str]:
     return re.compile(f"{cell}(?:{separator}{cell})*")
 
 
-def _cell_span(source: Source, separator: str, line: int, column: int) -> Span:
-    """The text of a cell without quotes and padding; the end of the row if the row is too short."""
+def _cell_spans(source: Source, separator: str, line: int) -> Iterator[Span]:
+    """The text of each cell of a row, without quotes and padding; and then the row's end, for ever."""
     position = source.line_starts[line - 1]
     while True:
         match = _cell(separator).match(source.text, position)
         assert match is not None  # the pattern matches the empty text
-        if column == 0:
-            group = match.lastgroup or "plain"
-            text = match[group]
-            start = match.start(group) + len(text) - len(text.lstrip())
-            return Span(source, start, start + len(text.strip()))
+        group = match.lastgroup or "plain"
+        text = match[group]
+        start = match.start(group) + len(text) - len(text.lstrip())
+        yield Span(source, start, start + len(text.strip()))
         if not source.text.startswith(separator, match.end()):
-            return Span(source, match.end(), match.end())
-        position, column = match.end() + 1, column - 1
+            yield from repeat(Span(source, match.end(), match.end()))
+        position = match.end() + 1

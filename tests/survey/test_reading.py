@@ -295,7 +295,6 @@ def test_the_kidney_survey():
         ("winner,loser,Votes\na,b,1\nb,a,30\n", "Votes"),
         ("left,right,choice,worker_id\na,b,a,1\nb,a,a,1\n", "worker_id"),
         ("winner,loser,tie\na,b,TRUE\nb,a,FALSE\n", "tie"),
-        ("left_x,right_x,y_left,y_right,choice\n1,0,1,2,left\n", "y_left"),
         ("winner,loser,count,n,tie,user\na,b,2,5,0,u\nb,a,1,5,0,v\n", None),
     ],
 )
@@ -328,3 +327,50 @@ def test_settings_that_undo_a_layout_are_an_error(read):
     assert (
         errors(read("left;right;choice\n\tB\tpref\na\tb\t0\n", right="B", choice="pref")[1])[0][0] == "unknown-layout"
     )
+
+
+@pytest.mark.parametrize("form", ["{side} Wait time", "Wait time {side}", "Wait_time_{side}", "Wait time ({side})"])
+def test_a_feature_may_name_its_side_first_or_last(read, form):
+    answers, said = read(f"{form.format(side='Right')},{form.format(side='left')},choice\n1,2,left\n")
+    assert (wins(answers), said) == ({("Wait_time=2", "Wait_time=1"): 1}, ())
+
+
+def test_a_feature_may_end_in_the_word_left(read):
+    header = "left_time_left,right_time_left,left_time_right,right_time_right,choice"
+    assert [name for name, _ in read(f"{header}\n1,2,3,4,left\n")[0].items[0].features] == ["time_left", "time_right"]
+
+
+def test_numbers_under_unknown_headers_are_no_matrix(read):
+    said = read("user,a1,a2,b1,pick\n0,68,1,0,1\n0,29,2,2,2\n0,26,2,1,1\n1,4,3,0,1\n")[1]
+    assert [found[:2] for found in errors(said)] == [("unknown-layout", 1)]
+    assert wins(read("Results,,\n,1,2\n1,0,7\n2,3,0\n")[0]) == {("1", "2"): 7, ("2", "1"): 3}
+
+
+def test_an_unknown_trace_is_marked_inside_its_question(read):
+    said = read('who,"Which, of these? [a vs bb]"\nann,left\n', names={"a", "b"})[1]
+    assert errors(said) == [("unknown-trace", 1, "bb")]
+
+
+def test_an_unknown_choice_says_how_to_map_it(read):
+    text = "left,right,choice\na,b,No preference\n"
+    assert 'with tie = "No preference"' in read(text)[1][0].help
+    assert wins(read(text, tie="No preference")[0]) == {("a", "b"): 0.5, ("b", "a"): 0.5}
+
+
+def test_a_ranking_that_was_cut_short_is_pointed_out(read):
+    text = "".join(f"# ALTERNATIVE NAME {i}: x{i}\n" for i in (1, 2, 3)) + "2: 1,2,3\n1: 3,2"
+    assert [(d.code, d.span.text) for d in read(text, file="s.soc")[1]] == [("incomplete-ranking", "1: 3,2")]
+    assert not read(text, file="s.soi")[1]
+
+
+def test_an_old_preflib_header_with_odd_padding(read):
+    assert wins(read("\x1f2\n1,a\n2,b\n1,1,1\n1,2,1\n", file="s.soi")[0]) == {("b", "a"): 1}
+
+
+def test_pooled_voters_give_the_same_wins(read, monkeypatch):
+    text = "".join(f"# ALTERNATIVE NAME {i}: x{i}\n" for i in (1, 2, 3)) + "2: 1,{2,3}\n0: 2,1\n4: 2\n3: 3,2\n"
+    separate = read(text)[0]
+    monkeypatch.setattr("dautool.survey.preflib._MOST_SEPARATE_PAIRS", 1)
+    pooled = read(text)[0]
+    assert wins(separate) == wins(pooled) == {("x1", "x2"): 2, ("x1", "x3"): 2, ("x2", "x3"): 1, ("x3", "x2"): 4}
+    assert (len(separate.respondents), len(pooled.respondents)) == (5, 0)
