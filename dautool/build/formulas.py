@@ -60,13 +60,17 @@ class Lowering:
         if faults:
             raise InputError(chain.from_iterable(fault.diagnostics for fault in faults))
 
-    def check_number(self, define: st.Define) -> None:
-        """Report the faults of a define that is arithmetic on no variable."""
-        numeric = isinstance(define.value, ex.Arithmetic | ex.Negative | ex.Index | ex.Call)
-        if numeric and not self.is_temporal(define.value):
-            self.check_names(define.value)
-            if not self._content(define.value)[0]:
-                self._scope.value(define.value)
+    def check_unused(self, expr: ex.Expr) -> None:
+        """Report the faults of a define that nothing uses, as far as any use of it would have them."""
+        self.check_names(expr)
+        scope, variables, (reads, modal) = self._scope, self._space.variables, self._content(expr)
+        numeric = isinstance(expr, ex.Arithmetic | ex.Negative)
+        if modal and not numeric:
+            self._lower(expr, False)
+        elif reads and variables is not None:
+            variables.check(expr)
+        elif numeric or not any(isinstance(scope.declared.get(name), st.Weight) for name in scope.names_in(expr)):
+            scope.value(expr)  # anything else may be meant for `assume`
 
     def _unknown(self, name: ex.Name, candidates: Iterable[str]) -> InputError:
         written, scope = name.span.text, self._scope

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from dautool import limits
 from dautool.build.scope import Scope
+from dautool.build.space import has_two_agents
 from dautool.diagnostics import closest, error, listed, unknown_name
 from dautool.model.criteria import CRITERIA, DEFAULT_CRITERION, Criterion
 from dautool.source import Span
@@ -42,6 +43,9 @@ def header_of(document: st.Document, scope: Scope, criterion: Criterion | None) 
     chosen = criterion or written
     if chosen and CRITERIA[chosen].needs_probabilities and discount is None:
         scope.log.error("needs-discounting", f"the criterion `{chosen}` needs `accumulate discounted`", span)
+    if agent and partner and agent.name.text == partner.name.text and has_two_agents(document):
+        message = f"`{agent.name.text}` is already the agent, on line {agent.span.line}"
+        scope.log.error("duplicate-name", message, partner.name.span)
     names = agent.name.text if agent else None, partner.name.text if partner else None
     return Header(*names, discount, chosen or DEFAULT_CRITERION, chosen is not None, span)
 

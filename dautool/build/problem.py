@@ -138,10 +138,10 @@ def build(document: st.Document, log: Log, settings: Settings) -> Problem:
     descriptions = _descriptions(
         document, model, space, scope, [*survey.traces, *(s.name.text for s in document.all(st.Spec))]
     )
-    for define in document.all(st.Define):
+    for define in () if header.partner else document.all(st.Define):
         if define.name.text not in scope.used:  # one that is used is evaluated only where it is needed
             with log.recovering():
-                lowering.check_number(define)
+                lowering.check_unused(define.value)
     inspected = tuple(state_named(name, space, scope) for name in settings.inspected)
     if not log.errors and space.variables is None:
         _warn_of_unreachable(model, space, survey, log)
@@ -180,11 +180,16 @@ def _space(document: st.Document, scope: Scope, discount: Fraction | None, max_s
 
 def _beliefs(document: st.Document, space: Space, scope: Scope) -> Written | None:
     stated = any(isinstance(statement, _ABOUT_BELIEFS) for statement in document.statements)
-    if not stated and not any(map(is_about_values, document.all(st.Assume))):
-        return None
-    from dautool.build.beliefs.written import read_beliefs
+    if stated or any(map(is_about_values, document.all(st.Assume))):
+        from dautool.build.beliefs.written import read_beliefs
 
-    return read_beliefs(document, space, scope)
+        return read_beliefs(document, space, scope)
+    for beta in (partner.softmax for partner in document.all(st.Partner) if partner.softmax is not None):
+        from dautool.build.beliefs.written import softmax_parameter
+
+        with scope.log.recovering():
+            softmax_parameter(scope.number(beta), beta.span)
+    return None
 
 
 def _check_overrides(scope: Scope, file: str) -> None:

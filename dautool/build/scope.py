@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from dautool import limits
 from dautool.build.linear import Linear, combined, not_linear, summed
 from dautool.build.names import KINDS, Names, already_reported
-from dautool.diagnostics import Log, error
+from dautool.diagnostics import InputError, Log, error
 from dautool.model.numbers import number_text
 from dautool.model.weights import Unknown
 from dautool.source import Span
@@ -102,9 +102,11 @@ class Scope(Names):
 
     def _limit(self, expr: ex.Expr, side: int) -> Fraction | None:
         """One end of an interval; `None` for `-inf` below or `inf` above."""
-        inner = expr.operand if isinstance(expr, ex.Negative) else expr
+        inner, sign = expr, 1
+        while isinstance(inner, ex.Negative):
+            inner, sign = inner.operand, -sign
         if isinstance(inner, ex.Name) and inner.text == "inf" and "inf" not in self.declared:
-            if (side < 0) != (inner is not expr):
+            if sign != side:
                 raise error("empty-interval", "an interval runs from `-inf` up to `inf`", expr.span)
             return None
         return self.number(expr)
@@ -196,6 +198,7 @@ class Scope(Names):
             case ex.Connective():
                 return self._connected(expr)
             case ex.Conditional():
+                self._check_fixed(expr)
                 return self._value(expr.then if self._truth(expr.condition) else expr.otherwise)
             case ex.Array():
                 return self._array(expr)
@@ -204,6 +207,17 @@ class Scope(Names):
             case ex.Call() if expr.function.text not in ex.NAMING_CALLS:
                 return self._called(expr)
         raise not_fixed(expr)
+
+    def _check_fixed(self, expr: ex.Expr) -> None:
+        """Refuse what could have no value, also in a part that is not going to be evaluated."""
+        for node, _ in self.walk(expr):
+            match node:
+                case ex.Name(text) if not isinstance(self.declared.get(text), st.Constant | st.Weight | st.Define):
+                    raise self._valueless(node)
+                case ex.Call() if node.function.text not in ex.NAMING_CALLS:
+                    self.check_call(node)
+                case ex.Call() | ex.Temporal() | ex.Stit():
+                    raise not_fixed(node)
 
     def _array(self, expr: ex.Array) -> _Array:
         array = _Array(map(self._value, expr.items))
@@ -230,17 +244,19 @@ class Scope(Names):
             finally:
                 self._transition = transition
             return self.values[name.text]
-        if name.text in self.failed:
-            raise already_reported()
-        if declaration is not None or name.text in self.labels:
+        raise self._valueless(name)
+
+    def _valueless(self, name: ex.Name) -> InputError:
+        text, declaration = name.text, self.declared.get(name.text)
+        if text in self.failed:
+            return already_reported()
+        if declaration is not None or text in self.labels:
             kind = KINDS[type(declaration)] if declaration else "label"
-            raise error(
-                "wrong-type", f"the {kind} `{name.text}` has no fixed value, so it cannot stand here", name.span
-            )
-        if name.text in self.member_of:
-            message = f"`{name.text}` is a value of `{self.member_of[name.text]}`, so it cannot stand here"
-            raise error("wrong-type", message, name.span, "to name a member, write `define` in place of `const`")
-        raise self.unknown("name", name, self.declared, "declare it with `weight`, `const` or `define`")
+            return error("wrong-type", f"the {kind} `{text}` has no fixed value, so it cannot stand here", name.span)
+        if text in self.member_of:
+            message = f"`{text}` is a value of `{self.member_of[text]}`, so it cannot stand here"
+            return error("wrong-type", message, name.span, "to name a member, write `define` in place of `const`")
+        return self.unknown("name", name, self.declared, "declare it with `weight`, `const` or `define`")
 
     def _compared(self, expr: ex.Comparison) -> bool:
         if self.members_in(expr):
@@ -256,6 +272,7 @@ class Scope(Names):
         return bool(RELATIONS[expr.relation](difference.constant, 0))
 
     def _connected(self, expr: ex.Connective) -> bool:
+        self._check_fixed(expr)
         truths = map(self._truth, expr.operands)  # lazily, so that one operand can guard the next
         match expr.operator:
             case "!":

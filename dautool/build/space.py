@@ -54,6 +54,9 @@ class Variables(Protocol):
     def truth(self, expr: Expr) -> Mask:
         """The states that meet a condition on variables, labels, constants and defines."""
 
+    def check(self, expr: Expr) -> None:
+        """Raises the faults in the names and types of an expression, without evaluating it."""
+
     def start(self, valuation: Valuation) -> int:
         """The state that a trace starts in: omitted variables have their declared values."""
 

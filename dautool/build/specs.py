@@ -14,6 +14,7 @@ from dautool.build.formulas import Lowering
 from dautool.build.scope import Scope
 from dautool.build.space import Space
 from dautool.build.traces import state_named
+from dautool.diagnostics import listed
 from dautool.logic.formula import Formula
 from dautool.model.automaton import Model
 from dautool.source import Span
@@ -72,6 +73,9 @@ def specs_of(
             where, states = "at", np.array(list(dict.fromkeys(named)), dtype=np.intp)
         with scope.log.recovering():
             formula = lowering.formula(statement.formula)
+            if len(agents := sorted(scope.agents_in(statement.formula))) > 1:
+                message = f"{listed(agents)} all stand for the one agent of this model"
+                scope.log.warning("several-agents", message, statement.written, "name it with `agent NAME`")
             obliges = any(stit.modality == "O" for stit in scope.stits_in(statement.formula))
             blind = lowering.without_obligations(statement.formula) if obliges else None
             if len(states):

@@ -124,8 +124,10 @@ class _Reader:
     def fresh(self, parts: Parts) -> ex.Expr:
         return ex.Fresh(parts.span)
 
-    def sign(self, parts: Parts) -> Any:
-        return ex.Negative(parts[1].value, parts.span) if parts[0].value == "-" else parts[1].value
+    def sign(self, parts: Parts) -> ex.Expr:
+        """A `+` negates twice, so that it too takes only a number."""
+        negative = ex.Negative(parts[1].value, parts.span)
+        return negative if parts[0].value == "-" else ex.Negative(negative, parts.span)
 
     def sum(self, parts: Parts) -> ex.Expr:
         return ex.Arithmetic(tuple(part.value for part in parts[1::2]), parts.values, parts.span)
@@ -137,7 +139,12 @@ class _Reader:
             ex.Comparison(parts.word(2 * i + 1), left.value, right.value, left.span.to(right.span))
             for i, (left, right) in enumerate(pairwise(parts[::2]))
         )
-        return links[0] if len(links) == 1 else ex.Connective("&", links, parts.span)
+        if len(links) == 1:
+            return links[0]
+        if (ways := {link.relation[0] for link in links}) >= {"<", ">"} or "!" in ways:
+            message = "a chain of comparisons must run one way, and cannot hold `!=`"
+            raise error("syntax", message, parts.span, "join the comparisons with `&`, or add brackets")
+        return ex.Connective("&", links, parts.span)
 
     def conjunction(self, parts: Parts) -> ex.Expr:
         return ex.Connective("&", parts.values, parts.span)
@@ -153,6 +160,8 @@ class _Reader:
         return ex.Conditional(condition, then, otherwise, parts.span)
 
     def call(self, parts: Parts) -> ex.Expr:
+        if parts[0].value[0] == '"':
+            raise error("syntax", "the name of a function takes no quotes", parts[0].span)
         return ex.Call(self.name(parts), parts.values, parts.span)
 
     def index(self, parts: Parts) -> ex.Expr:

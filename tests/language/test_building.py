@@ -173,3 +173,49 @@ def test_a_set_constant_of_an_import_is_filled_in(tmp_path):
     text = 'accumulate discounted 0.5\nimport "m.prism" : 1'
     dautool.learn(tmp_path / "m.dau", text=text, set={"N": 3}, output=tmp_path / "out.dau")
     assert (tmp_path / "out.dau").read_text().endswith('import "m.prism" with N=3 : 1')
+
+
+RULES = "accumulate min\nvar x : 0..1\nvar mode : {idle, busy}\nwhen true -[go]-> x := 1 - x\n"
+
+
+@pytest.mark.parametrize(
+    ("model", "line", "code"),
+    [
+        (MODEL, "query f: +F b", "wrong-type"),
+        (MODEL, "query f: 1 != 2 != 1", "syntax"),
+        (MODEL, "query f: 1 < 3 > 2", "syntax"),
+        (MODEL, 'query f: "does"(go)', "syntax"),
+        (MODEL, "const k = if true then 1 else typo", "unknown-name"),
+        (MODEL, "const k = true | typo(1)", "unknown-function"),
+        (MODEL, "a -[fly]-> b : if true then 1 else F b", "wrong-type"),
+        (MODEL, "define unused = 1 / 0", "division-by-zero"),
+        (MODEL, "define unused = b & 3", "wrong-type"),
+        (MODEL, "define unused = ?", "wrong-type"),
+        (MODEL, "partner h softmax -1", "bad-softmax"),
+        ("accumulate min\ninitial a\nagent r\na -[u, v]-> a\n", "partner r", "duplicate-name"),
+        (RULES, "define unused = x + true", "wrong-type"),
+        (RULES, "const start = idle", "wrong-type"),
+    ],
+)
+def test_what_has_no_meaning_is_refused_even_where_it_is_not_needed(model, line, code):
+    with pytest.raises(dautool.InputError) as raised:
+        loaded(model + line)
+    assert [(d.code, d.line) for d in raised.value.diagnostics] == [(code, model.count("\n") + 1)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        MODEL + "const n = 0\ndefine share = 6 / n\nconst k = if n > 0 then share else 0",
+        MODEL + "weight w in [-inf, +inf]\ndefine cheap = w <= 3\ndefine twice = 2 * w\nassume 0 <= w < +2 == 2",
+        RULES + "define share = 1 / x\ndefine start = idle",
+    ],
+)
+def test_a_define_needs_a_value_only_where_it_is_used(text):
+    assert loaded(text).model.graph.states > 1
+
+
+def test_two_names_for_the_one_agent_get_a_warning():
+    log = Log()
+    load("m.dau", log, {"text": MODEL + "query f: O[r cstit: [h cstit: X b]]\nquery g: O[h cstit: X b]"})
+    assert [(d.code, d.line) for d in log.diagnostics] == [("several-agents", 10)]

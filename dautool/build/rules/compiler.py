@@ -60,6 +60,10 @@ class Compiler:
         self._arrays: dict[str, nodes.Array] = {}
         self._fresh: Linear | None = None
 
+    def check(self, expr: ex.Expr) -> None:
+        self._scope.check_depth(expr)
+        self._typed(expr)
+
     def condition(self, expr: ex.Expr) -> Node:
         self._scope.check_depth(expr)
         return self._of_kind(expr, _TRUTH).node

@@ -104,6 +104,9 @@ class Valuations:
             raise fault_in(self.state_names[state], lambda: value_in(node, self.state(state)))
         return holds
 
+    def check(self, expr: Expr) -> None:
+        self._compiler.check(expr)
+
     def start(self, valuation: Valuation) -> int:
         given = self._codes(valuation)
         codes = {i: v.initial for i, v in enumerate(self.box.variables) if v.initial is not None} | given
