@@ -38,7 +38,8 @@ def read_bytes(path: StrPath, named_at: Span | None = None) -> bytes:
         if (elsewhere := _elsewhere.get()) is not None and (data := elsewhere(path)) is not None:
             return data
         if os.path.isdir(path):  # which Windows would call a lack of permission
-            raise OSError("it is a folder")
+            advice = "name a file in it"
+            raise error("unreadable-file", f"cannot read `{path}`: it is a folder", named_at, advice)
         with open(path, "rb") as stream:
             _check_size(os.fstat(stream.fileno()).st_size, path, named_at)
             return _drain(stream, path, named_at)

@@ -85,7 +85,8 @@ def rank(
         answers = read_comparisons(path, log, None, settings, conditions)
         log.raise_errors()
         if not len(answers):
-            raise error("no-comparisons", f"there are no comparisons to score in `{os.fspath(path)}`")
+            message = f"there are no comparisons to score in `{os.fspath(path)}`"
+            raise error("no-comparisons", message, answers.sources[0].line(1))
         fit = None if answers.items[0].features is None else _feature_fit(answers, method, log, seed)
         if fit is None:
             scores = _sorted([item.name for item in answers.items], *_item_scores(answers, method, log, seed))

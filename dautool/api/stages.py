@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import PurePath
 
 from dautool import limits
 from dautool.api.options import Number, Options, check_keywords, whole
@@ -16,8 +17,9 @@ from dautool.build.scope import Scope
 from dautool.checking.weighted import Weighted
 from dautool.diagnostics import Log, error
 from dautool.files import StrPath, read_source, source_of
+from dautool.formats.suffixes import IMPORTED_SUFFIXES
 from dautool.learning.fit import Fit
-from dautool.source import Span
+from dautool.source import Source, Span
 from dautool.syntax import statements as st
 from dautool.syntax.expressions import Expr, Name
 from dautool.syntax.parser import parse, parse_formula
@@ -34,8 +36,21 @@ def load(path: StrPath, log: Log, options: Options, formulas: Sequence[str] = ()
     with log.reporting():
         text = options.get("text")
         source = read_source(path) if text is None else source_of(text.removeprefix("\ufeff"), os.fspath(path))
+        _refuse_other_formats(source)
         problem = load_document(parse(source, log), log, options, formulas, at)
     return problem
+
+
+def _refuse_other_formats(source: Source) -> None:
+    """These would get a syntax error on every line."""
+    name = PurePath(source.name)
+    if name.suffix.lower() in IMPORTED_SUFFIXES:
+        advice = f"write one with `accumulate discounted 0.9`, `import {quoted(name.name)} : WEIGHT` and the specs"
+    elif name.suffix.lower() in (".csv", ".tsv"):
+        advice = f"a model loads answers with `comparisons {quoted(name.name)}`, and `dautool rank` needs no model"
+    else:
+        return
+    raise error("not-a-model", f"`{source.name}` is not a .dau file", source.line(1), advice)
 
 
 def load_document(

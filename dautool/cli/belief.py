@@ -103,10 +103,10 @@ def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
             admitted = belief_admissible(
                 path, belief=a.belief, values=dict(a.values), reference=a.reference, smtlib=a.smtlib, **given
             )
-            yield _outcome(admitted, as_json.admissible_json, as_text.admissible_text)
+            yield _outcome(admitted, as_json.admissible_json, as_text.admissible_text, a.smtlib)
         case "fit":
             estimate = belief_fit(path, method=a.method, steps=a.steps, output=a.output, **options)
-            yield _outcome(estimate, as_json.fit_json, as_text.fit_text)
+            yield _outcome(estimate, as_json.fit_json, as_text.fit_text, a.output)
         case "equivalent" if len(a.belief) > 2:
             raise error("bad-option", "`--belief` can be given once, or twice to compare two beliefs")
         case "equivalent" if len(a.belief) == 2:
@@ -129,5 +129,6 @@ def _outcome(
     result: BeliefResult[T],
     json: Callable[[BeliefResult[T]], Mapping[str, object]],
     text: Callable[[BeliefResult[T], Style], list[str]],
+    wrote: str | None = None,
 ) -> Outcome:
-    return Outcome(result.status, result.diagnostics, partial(json, result), partial(text, result))
+    return Outcome(result.status, result.diagnostics, partial(json, result), partial(text, result), wrote)

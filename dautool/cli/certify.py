@@ -39,4 +39,4 @@ def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
     )
     json = partial(certify_json, result, arguments.summary)
     text = partial(certify_text, result, summary=arguments.summary)
-    yield Outcome(result.status, result.diagnostics, json, text)
+    yield Outcome(result.status, result.diagnostics, json, text, arguments.smtlib)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dautool.api.checking import learn
 from dautool.cli.arguments import model_options
@@ -26,4 +27,4 @@ def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
         min_support=arguments.min_support,
         **model_options(arguments),
     )
-    yield outcome(result, arguments, detail=True)
+    yield replace(outcome(result, arguments, detail=True), wrote=arguments.output)

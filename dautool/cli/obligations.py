@@ -35,4 +35,6 @@ def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
     )
     asked = [analysis_of(result).problem.state(name) for name in arguments.at]
     text = partial(obligations_text, result, asked=asked, everything=arguments.all)
-    yield Outcome("ok", result.diagnostics, partial(obligations_json, result, arguments.summary), text)
+    yield Outcome(
+        "ok", result.diagnostics, partial(obligations_json, result, arguments.summary), text, arguments.output
+    )

@@ -25,6 +25,8 @@ class Outcome:
     diagnostics: Sequence[Diagnostic] = ()
     json: Callable[[], Mapping[str, object]] | None = None
     text: Callable[[Style], Sequence[str]] | None = None
+    wrote: str | None = None
+    """A file that the text itself does not mention."""
 
 
 def worst_status(outcomes: Sequence[Outcome]) -> str:
@@ -51,6 +53,8 @@ def print_text(outcome: Outcome, first: bool) -> None:
     _print(sys.stderr, lines)
     if outcome.text is not None and (lines := list(outcome.text(Style.of(sys.stdout)))):
         _print(sys.stdout, lines if first else ["", *lines])
+    if outcome.wrote is not None:
+        _print(sys.stderr, [f"wrote {outcome.wrote}"])
 
 
 def _print(stream: TextIO, lines: Iterable[str]) -> None:

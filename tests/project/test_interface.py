@@ -50,3 +50,16 @@ def test_type_checkers_see_the_same_names_as_programs():
     imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and "dautool" in node.module]
     declared = {alias.asname: node.module for node in imports for alias in node.names}
     assert declared == {name: getattr(dautool, name).__module__ for name in dautool.__all__}
+
+
+@pytest.mark.parametrize(("name", "advice"), [("m.PRISM", 'import "m.PRISM"'), ("a.csv", 'comparisons "a.csv"')])
+def test_another_kind_of_file_gets_one_error_and_the_way_on(cli, tmp_path, name, advice):
+    (tmp_path / name).write_text("mdp\nmodule m\nendmodule\n", "utf-8")
+    ran = cli("check", tmp_path / name, "--json")
+    assert ran.errors == [("not-a-model", 1)] and advice in ran.json["diagnostics"][0]["help"]
+
+
+@pytest.mark.parametrize("command", ["learn", "obligations", "report"])
+def test_a_command_says_what_it_wrote(cli, examples, tmp_path, command):
+    ran = cli(command, examples / "crossing.dau", "-o", tmp_path / "out.dau")
+    assert f"wrote {tmp_path / 'out.dau'}" in ran.out + ran.err
