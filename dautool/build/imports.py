@@ -20,7 +20,7 @@ from dautool.build.scope import Scope
 from dautool.build.space import Space, Table
 from dautool.build.survey import beside
 from dautool.diagnostics import counted, error, listed
-from dautool.formats.drn import read_drn
+from dautool.formats.drn import has_more_states, read_drn
 from dautool.formats.explicit import DEADLOCK, INITIAL, Explicit
 from dautool.graph.groups import owners
 from dautool.syntax import statements as st
@@ -42,7 +42,7 @@ def imported_space(statement: st.Import, scope: Scope, discount: Fraction | None
     valuations = Valuations(variables, list(model.variables.values()), scope, labels) if variables else None
     states = valuations.state_names if valuations else NumberedStates(graph.states)
     constant, form, terms = weigh_choices(statement, model, variables, labels, states, scope)
-    names, shared_labels, action = _actions(model)
+    names, shared_labels, action = _actions(model, statement)
     idle = sorted({*model.declared_actions} - {part for label in model.action_labels for part in label.split("+")})
     names, shared_labels = [*names, *idle], shared_labels and [*shared_labels, *idle]
     choice = owners(graph.edge_start)
@@ -87,18 +87,17 @@ def _read(statement: st.Import, scope: Scope, max_states: int) -> Explicit:
         advice = f"the name must end in {listed(('.drn', '.jani', *_PRISM_SUFFIXES))}"
         raise error("unsupported-model", f"cannot tell the format of `{path.text}`", path.span, advice)
     source = files.read_source(beside(path), path.span)
-    model: Explicit | None
     if suffix == ".drn":
         if statement.constants:
             raise error("import-constant", "a DRN file has no constants", statement.constants[0].name.span)
-        model = read_drn(source)
+        model = None if has_more_states(source, max_states) else read_drn(source)
     else:
         extras.require("stormpy", "storm", f"importing `{path.text}`", path.span)
         from dautool.formats.storm import parsed_by_storm
 
         with parsed_by_storm(source, "jani" if suffix == ".jani" else "prism", path.span) as parsed:
             model = parsed.explicit(_constants(statement, parsed.constants, scope), max_states)
-    if model is None or model.graph.states > max_states:
+    if model is None:
         message = f"`{path.text}` has more than {counted(max_states, 'state')}"
         raise error("too-many-states", message, path.span, "if that is meant, raise the limit with `--max-states`")
     return model
@@ -197,7 +196,7 @@ def _variable(name: str, column: Ints | Mask, initial: Ints) -> Variable:
     return Variable(name, int(column.min()), int(column.max()), first)
 
 
-def _actions(model: Explicit) -> tuple[list[str], list[str] | None, Ints]:
+def _actions(model: Explicit, statement: st.Import) -> tuple[list[str], list[str] | None, Ints]:
     """The name and the label of each action, and each choice's action.
 
     The choices of a state that share the label `go` are `go#1`, `go#2`, ...; those with no label are `#1`, `#2`, ...
@@ -215,4 +214,7 @@ def _actions(model: Explicit) -> tuple[list[str], list[str] | None, Ints]:
     kinds, action = np.unique(number * len(labels) + model.action, return_inverse=True)
     pairs = [(labels[kind % len(labels)], kind // len(labels)) for kind in kinds.tolist()]
     names = [f"{label}#{k}" if k else label for label, k in pairs]
+    if taken := sorted({name for name, (_, k) in zip(names, pairs, strict=True) if k}.intersection(labels)):
+        message = f"`{taken[0]}` is a label of choices in `{statement.path.text}`, and the name of a numbered choice"
+        raise error("duplicate-name", message, statement.path.span, "take the `#` out of the label")
     return names, [label or name for (label, _), name in zip(pairs, names, strict=True)], action

@@ -13,6 +13,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from fractions import Fraction
+from itertools import islice
 
 import numpy as np
 
@@ -34,7 +35,13 @@ _NUMBER = re.compile(rf"\(?({_DECIMAL})\)?(?:\s*/\s*\(?({_DECIMAL})\)?)?")
 _PLAIN_NUMBERS = re.compile(r"(?: *+-?+[0-9]{1,40}+(?:\.[0-9]{1,40}+)?+(?:[eE][+-]?[0-9]{1,2}+)?+ *+\n)*+")
 _LABEL = re.compile(r'"([^"]+)"|(//.*)|([^\s"\[{][^\s"]*)|(\S)')
 _COMMENT = re.compile(r"(?:^|\s)//.*")
+_STATE = re.compile(r"\n[ \t]*state")
 _CUT_SHORT = "the file may have been cut short"
+
+
+def has_more_states(source: Source, limit: int) -> bool:
+    """Counted in next to no memory, which reading would not be. The header's count may be wrong, or missing."""
+    return source.text.count("state") > limit and any(islice(_STATE.finditer(source.text), limit, None))
 
 
 def read_drn(source: Source) -> Explicit:
@@ -145,6 +152,7 @@ class _Reader:
     def _read_rewards(self) -> dict[str, Reward]:
         lists = [_RewardLists(self._scanner, lines) for lines in (self._states, self._choices)]
         names = self._header.reward_names(next((int(each.sizes[0]) for each in lists if len(each.sizes)), None))
+        self._check_room(len(names), "reward structure", 8 * (len(self._states) + len(self._choices)))
         states, choices = [[*map(self._reward, each.columns(len(names)))] for each in lists]
         choices_end = self._scanner.skip_blanks(self._choices.at)
         self._choices.refuse(choices_end < self._choices.end, "expected nothing after the action's rewards")
@@ -168,10 +176,14 @@ class _Reader:
                     having.setdefault(_name(in_quotes or bare), []).append(k)
         if INITIAL not in having:
             raise malformed("no state is initial", lines.span(0), f"give the initial state the label `{INITIAL}`")
-        if len(having) * len(lines) > limits.FILE_BYTES:
-            message = f"{counted(len(having), 'label')} on {counted(len(lines), 'state')} are too many"
-            raise error("file-too-large", message, self._header.model)
+        self._check_room(len(having), "label", len(lines))
         return {label: marked(np.array(ks), len(texts))[index] for label, ks in having.items()}
+
+    def _check_room(self, arrays: int, noun: str, size: int) -> None:
+        """A short file can call for many arrays of `size` bytes, since it leaves out what is 0 or false."""
+        if arrays * size > limits.FILE_BYTES:
+            message = f"{counted(arrays, noun)} on {counted(len(self._states), 'state')} are too many"
+            raise error("file-too-large", message, self._header.model)
 
     def _numbers(self, start: Ints, end: Ints) -> Numbers:
         texts, index = self._scanner.distinct(start, end)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dautool.diagnostics import InputError, error
@@ -72,7 +72,7 @@ def read_header(source: Source) -> Header:
         raise error("unsupported-model", "a model with intervals for probabilities cannot be imported", values)
     return Header(
         kind.text.strip().upper() == "MDP",
-        dict(_placeholders(sections.get("placeholders", []))),
+        _placeholders(sections.get("placeholders", [])),
         _value(sections["reward_models"]) if "reward_models" in sections else None,
         _count(sections["nr_states"]) if "nr_states" in sections else None,
         _count(sections["nr_choices"]) if "nr_choices" in sections else None,
@@ -116,10 +116,14 @@ def _count(lines: list[Span]) -> Count:
     return Count(int(span.text), span)
 
 
-def _placeholders(lines: list[Span]) -> Iterator[tuple[str, str]]:
+def _placeholders(lines: list[Span]) -> dict[str, str]:
+    values: dict[str, str] = {}
     for line in lines:
         name, colon, value = map(str.strip, line.text.partition(":"))
+        if name in values:
+            raise malformed(f"the placeholder `{name}` is given twice", line)
         if name.startswith("$") and colon:
-            yield name, value
+            values[name] = value
         elif line.text.strip():
             raise malformed("expected a placeholder, such as `$0 : 1/3`", line)
+    return values

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from dautool.arrays import Ints, Mask
@@ -10,6 +12,9 @@ from dautool.source import Source, Span
 _WORD = 8
 _LONG = 8 * _WORD
 """Bytes. Longer pieces are rare, and are not worth comparing as arrays."""
+_FEW = 100
+"""Cursors. So few are moved faster one by one, the more so if they have far to go."""
+_NOT_BLANK = re.compile(rb"[^ \t]")
 _MOST_DIGITS = 18
 _KEEP = np.array([(1 << 8 * size) - 1 for size in range(_WORD + 1)], dtype=np.uint64)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -47,12 +52,13 @@ class Scanner:
 
     def skip_blanks(self, at: Ints) -> Ints:
         at = at.copy()
-        while (blank := self._is_blank(at)).sum() * 8 > len(at):
+        while np.count_nonzero(blank := self._is_blank(at)) > len(at) // 8 + _FEW:
             at += blank
         moving = np.flatnonzero(blank)
-        while len(moving):
+        while len(moving) > _FEW:
             at[moving] += 1
             moving = moving[self._is_blank(at[moving])]
+        at[moving] = [next(_NOT_BLANK.finditer(self._data, k)).start() for k in at[moving].tolist()]
         return at
 
     def _is_blank(self, at: Ints) -> Mask:

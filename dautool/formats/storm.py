@@ -37,6 +37,11 @@ _KIND = re.compile(r"^\w+Exception: |^\[json\.\S+\] ")
 _PRISM_COMMENT = re.compile(r"//.*")
 _FORMULA = re.compile(r"\bformula\s+(\w+)")
 _LOCATION = "_loc_"
+_ADVICE = {
+    "<model type>": "begin the file with `mdp`",
+    "single initial state": "it has none: an initial value is out of range, or the initial condition cannot hold",
+}
+"""For complaints that contain these words."""
 
 
 class StormModel:
@@ -60,7 +65,7 @@ class StormModel:
             return None
         model, variables = built.model, built.variables
         if isinstance(model, Path):
-            model = read_drn(files.read_source(model, self._named_at))
+            model = self._handed_over(model)
         if built.actions is not None:
             model = replace(model, action_labels=built.actions[0], action=built.actions[1])
         transient = set(_transient_variables(self._document)) if self._document else set()
@@ -85,11 +90,23 @@ class StormModel:
             formulas=_FORMULA.findall(text) if self._language == "prism" else (),
         )
 
+    def _handed_over(self, path: Path) -> Explicit:
+        """The DRN file that Storm has written. The user never sees it, so no fault may point into it."""
+        try:
+            return read_drn(files.read_source(path))
+        except InputError as failure:
+            fault, name = failure.diagnostics[0], self._source.name
+            if fault.code == "bad-drn":  # Storm does not notice that a write has failed
+                message = f"Storm could not write out the model of `{name}` in full"
+                raise error("storm-error", message, self._named_at, "is the disk for temporary files full?") from None
+            message = f"in the model that Storm built from `{name}`, {fault.message.replace(f'`{path}`', 'the whole')}"
+            raise error(fault.code, message, self._named_at) from None
+
     def _call(self, function: Callable[..., T], *args: object) -> T:
         try:
             return self._worker.call(math.inf, function, self._copy, self._language, *args)
         except Unfinished:
-            advice = "it does so when the model divides by zero, or when memory runs out"
+            advice = "it does so when the model divides by zero or nests very deeply, and when memory runs out"
             message = f"Storm stopped abruptly on `{self._source.name}`"
             raise error("storm-error", message, self._named_at, advice) from None
         except storm_calls.Refusal as refusal:
@@ -108,7 +125,7 @@ class StormModel:
             complaint = complaint.replace(found[0], "")
         complaint = " ".join(complaint.replace(str(self._copy), source.name).split()).rstrip(".")[:400]
         message = f"Storm cannot use `{source.name}`: {complaint[:1].lower()}{complaint[1:]}"
-        return error("storm-error", message, span, "begin the file with `mdp`" if "<model type>" in complaint else None)
+        return error("storm-error", message, span, next((_ADVICE[key] for key in _ADVICE if key in complaint), None))
 
 
 @contextmanager

@@ -68,7 +68,14 @@ def build(path: Path, language: Language, values: Mapping[str, Fraction | bool],
     """
     with _storm() as storm:
         constants = ",".join(f"{name}={str(value).lower()}" for name, value in values.items())
-        program, _ = storm.instantiate_constants(_parsed(storm, path, language), constants)
+
+        def fresh() -> Any:
+            """A build adds a variable to its program, and so cannot be repeated on it."""
+            return storm.instantiate_constants(_parsed(storm, path, language), constants)[0]
+
+        program = fresh()
+        if _free_initial_values(program, language) > max_states:
+            return None
         declared = (dict(_constants(program)), _declared_actions(program)) if language == "prism" else ({}, [])
         units = _units(program) if language == "prism" and program.model_type.name == "MDP" else None
         if units is not None:
@@ -79,7 +86,9 @@ def build(path: Path, language: Language, values: Mapping[str, Fraction | bool],
             storm.io.export_to_umb(model, path.with_suffix(".umb"), options=options)
             if (explicit := read_umb(path.with_suffix(".umb"), *units, "" in model.reward_models)) is not None:
                 return Built(explicit, _variables(model), sorted(model.labeling.get_labels()), *declared)
-        if (model := _built(storm, program, storm.Rational, max_states)) is None:
+        elif _runs_away(storm, program, max_states):
+            return None
+        if (model := _built(storm, fresh(), storm.Rational, max_states)) is None:
             return None
         storm.io.export_to_drn(model, path.with_suffix(".drn"))
         actions = _mixed_actions(model) if program.model_type.name == "DTMC" else None
@@ -113,18 +122,69 @@ def _built(storm: Any, program: Any, numbers: type, max_states: int) -> Any:
     options.set_build_state_valuations()
     options.set_build_choice_labels()
     options.set_add_out_of_bounds_state()  # or else a variable that leaves its range wraps round in silence
-    exploration = storm.developer.ExplicitModelBuilderOptions[numbers]()
-    exploration.exploration_state_limit = max_states + 1
-    description = storm.io.SymbolicModelDescription(program)
-    model = storm.developer.build_sparse_model[numbers](description, options, exploration)
+    model = _explored(storm, program, numbers, options, max_states)
     valuations = model.state_valuations
     bit = next(variable for variable in valuations.get_all_variables() if variable.name == _OUT_OF_BOUNDS_BIT)
     if not valuations.get_boolean_values(bit).empty():
         options.set_add_out_of_bounds_state(False)
         options.set_exploration_checks()  # slower, but its complaint names the update
-        storm.developer.build_sparse_model[numbers](description, options, exploration)
+        _explored(storm, program, numbers, options, max_states)
         raise Refusal("a variable leaves its range")
     return model if model.nr_states <= max_states else None
+
+
+def _runs_away(storm: Any, program: Any, max_states: int) -> bool:
+    """Whether there are too many states, counted in floats. In rationals, memory would run out before the limit."""
+    options = storm.BuilderOptions()
+    options.set_add_out_of_bounds_state()
+    try:
+        return bool(_explored(storm, program, float, options, max_states).nr_states > max_states)
+    except RuntimeError:  # it may be due to rounding; if not, the exact build meets it too
+        return False
+
+
+def _explored(storm: Any, program: Any, numbers: type, options: Any, max_states: int) -> Any:
+    """Storm expands no more states once it has found too many, and gives what it has."""
+    exploration = storm.developer.ExplicitModelBuilderOptions[numbers]()
+    exploration.exploration_state_limit = max_states + 1
+    return storm.developer.build_sparse_model[numbers](storm.io.SymbolicModelDescription(program), options, exploration)
+
+
+def _free_initial_values(program: Any, language: Language) -> float:
+    """The combinations of values of the variables that nothing restricts at the start, as under `init true endinit`.
+
+    There are no fewer initial states, if there are any. Storm lists them all before it looks at its limit.
+    """
+    if language == "prism":
+        if not _is_given(program.initial_states_expression):
+            return 1
+        conditions = [program.initial_states_expression]
+        variables = [*program.global_boolean_variables, *program.global_integer_variables]
+        variables += [v for module in program.modules for v in (*module.boolean_variables, *module.integer_variables)]
+    else:
+        conditions = [owner.initial_states_restriction for owner in (program, *program.automata)]
+        variables = [*program.global_variables, *(v for automaton in program.automata for v in automaton.variables)]
+        variables = [v for v in variables if not _is_given(v.init_expression)]
+    named = {v.name for condition in filter(_is_given, conditions) for v in condition.get_variables()}
+    return math.prod(_size(v, language) for v in variables if v.expression_variable.name not in named)
+
+
+def _size(variable: Any, language: Language) -> float:
+    """The number of values that a variable can take."""
+    if variable.expression_variable.has_boolean_type():
+        return 2
+    if language == "prism":
+        low, high = variable.lower_bound_expression, variable.upper_bound_expression
+    elif variable.type.is_bounded_type:
+        low, high = variable.type.lower_bound, variable.type.upper_bound
+    else:
+        return math.inf
+    return high.evaluate_as_double() - low.evaluate_as_double() + 1 if _is_given(low) and _is_given(high) else math.inf
+
+
+def _is_given(expression: Any) -> bool:
+    """stormpy has no test for an expression that was left out, and crashes on any use of one but printing."""
+    return expression is not None and str(expression) != "__storm::notinitialized__"
 
 
 def _constants(program: Any) -> Iterator[tuple[str, Fraction | bool]]:

@@ -1,4 +1,5 @@
 import random
+import tracemalloc
 from fractions import Fraction
 
 import numpy as np
@@ -111,6 +112,8 @@ def test_a_file_as_it_is_really_saved(check, saved):
         ("@parameters\n", "@parameters\np q", "unsupported-model", 5),
         ("1 : 1/3", "1 : [0.2, 0.4]", "unsupported-model", 16),
         ("\n3\n", "\n4\n", "bad-drn", 9),
+        ("\n3\n", f"\n{10**17}\n", "bad-drn", 9),
+        ("@reward", "@placeholders\n$0 : 1\n$0 : 2\n@reward", "bad-drn", 8),
         ("\n3\n", "\nthree\n", "bad-drn", 9),
         ("\n6\n", "\n7\n", "bad-drn", 11),
         ("@model\n", "", "bad-drn", 12),
@@ -172,6 +175,34 @@ def test_prism_without_stormpy_names_the_extra(tmp_path, monkeypatch):
 
 def test_the_state_limit(check):
     assert fault(check, max_states=2)[0] == "too-many-states"
+    assert check(DRN + "// state 3 would come next\n", max_states=3).model.states == 3
+
+
+def test_a_file_past_the_state_limit_is_refused_before_its_arrays_are_made(check):
+    drn = ("@type: DTMC\n@model\n" + "".join(f"state {q} init\n0 : 1\n" for q in range(200_000))).encode()
+    check()
+    tracemalloc.start()
+    try:
+        assert fault(check, drn, ": 0", max_states=199_999)[0] == "too-many-states"
+        assert tracemalloc.get_traced_memory()[1] < 4 * len(drn)
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_short_file_cannot_call_for_huge_arrays(check):
+    names, states = (" ".join(f"r{k}" for k in range(20_000)), "".join(f"state {q} init\n0:1\n" for q in range(20_000)))
+    assert fault(check, f"@type: MDP\n@reward_models\n{names}\n@model\n{states}") == ("file-too-large", "drn", 4)
+
+
+def test_a_label_cannot_be_taken_for_a_numbered_choice(check):
+    assert fault(check, DRN.replace("action stay", "action go#2")) == ("duplicate-name", "dau", 2)
+
+
+def test_runs_of_blanks_of_any_length_are_skipped():
+    runs = [*range(300), *[1] * 3000, 3_000_000]
+    scanner = Scanner(source_of("\n".join(" \t"[n % 2] * n + "x" for n in runs), ""))
+    end = scanner.all("\n")[:-1]
+    assert scanner.skip_blanks(np.append(0, end[:-1] + 1)).tolist() == (end - 1).tolist()
 
 
 def test_an_unnamed_reward_and_a_chain_without_action_lines(check):

@@ -92,6 +92,12 @@ def test_a_real_survey_is_not_overwritten(cli):
     assert [path.name for path in Path().iterdir()] == ["comparisons.csv"]
 
 
+def test_one_file_that_cannot_be_written_keeps_the_others_back(cli):
+    Path("traces.csv").mkdir()
+    assert cli("simulate", "-o", ".", "--states", 3, "--json").errors == [("unwritable-file", None)]
+    assert [path.name for path in Path().iterdir()] == ["traces.csv"]
+
+
 def test_simulated_answers_replace_only_simulated_inputs(cli):
     Path("a.csv").write_text("winner,loser\na,b\n")
     Path("m.dau").write_text(TWO_WAYS.format("min") + 'comparisons "a.csv"\n')

@@ -6,6 +6,7 @@ from fractions import Fraction
 import pytest
 
 import dautool
+from dautool.api.results import analysis_of
 
 pytest.importorskip("stormpy")
 
@@ -50,7 +51,7 @@ def fault(check, *arguments, **options):
 
 
 def exact(result):
-    weighted = result.analysis.weighted
+    weighted = analysis_of(result).weighted
     model = weighted.model
     return [(*model.transition(e), weighted.weights[e], model.probability[e]) for e in range(model.graph.edges)]
 
@@ -146,9 +147,32 @@ def test_names_that_storm_also_uses(check):
     assert exact(result)[0][3] == Fraction(-1, 3)
 
 
-def test_a_runaway_model_stops_at_the_limit(check):
-    text = "mdp module m x : int init 0; [] true -> (x'=x+1); endmodule"
+@pytest.mark.parametrize(
+    "text",
+    [
+        "mdp module m x : int init 0; [] true -> (x'=x+1); endmodule",
+        "dtmc module m x : int init 0; [] true -> (x'=x+1); endmodule",
+        "mdp module m x : [0..999999]; y : [0..999999]; [] true -> true; endmodule init true endinit",
+        "mdp module m x : [0..9]; y : int; [] true -> true; endmodule init x=0 endinit",
+    ],
+)
+def test_a_runaway_model_stops_at_the_limit(check, text):
     assert fault(check, text, ": 0", max_states=1000).code == "too-many-states"
+
+
+def test_initial_states_up_to_the_limit_are_kept(check):
+    text = "mdp formula low = x<1; global b : bool; module m x : [0..999999]; y : [1..3]; [] true -> true; endmodule"
+    assert check(text + " init low endinit", ": 0", max_states=6).model.states == 6
+
+
+def test_an_outcome_that_only_rounding_makes_possible_is_not_followed(check):
+    text = "mdp const double p; module m x:[0..3]; [] x=0 -> p:(x'=1) + 2*p:(x'=2) + 0.7:true + (0.3-3*p):(x'=3);"
+    assert [row[4] * 10 for row in exact(check(text + " endmodule", "with p=0.1 : 0"))] == [7, 1, 2, 10, 10]
+
+
+def test_a_fault_in_what_storm_hands_over_is_reported_at_the_import(check):
+    found = fault(check, "mdp module m x:[0..1]; [] true -> true; endmodule rewards true : 1e200; endrewards", ": 0")
+    assert (found.code, found.span.text) == ("number-too-large", '"m.prism"')
 
 
 def test_jani_with_locations_and_decimals(check):
@@ -176,6 +200,9 @@ def test_jani_with_locations_and_decimals(check):
     result = check(json.dumps(model), ": 0", "m.jani", formulas="goal")
     assert [row[4] for row in exact(result)] == [Fraction(9, 10), Fraction(1, 10), 1]
     assert result.specs[0].holds_in == ("_loc_robot=1",)
+    free = {"name": "n", "type": {"kind": "bounded", "base": "int", "lower-bound": 0, "upper-bound": 10**9}}
+    unset = model | {"variables": [*model["variables"], free]}
+    assert fault(check, json.dumps(unset), ": 0", "m.jani").code == "too-many-states"
     found = fault(check, json.dumps(model, indent=1)[:100], ": 0", "m.jani")
     assert (found.code, found.span.source.name[-4:]) == ("bad-jani", "jani")
 
