@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,8 @@ class Found:
 
     mode: str
     body: str
-    formula: Formula
+    formula: Callable[[], Formula]
+    """Made only for counting support: the formula about an action holds a flag for every choice of the model."""
     states: Ints
     support: Floats | None = None
     """In each of those states, if the weights were learned."""
@@ -44,10 +46,10 @@ def discover(weighted: Weighted, words: Vocabulary, most_work: int) -> list[Foun
 
 
 def with_support(found: Sequence[Found], weighted: Weighted, thetas: Floats) -> list[Found]:
-    counts = [np.zeros(len(one.states)) for one in found]
+    counts, formulas = [np.zeros(len(one.states)) for one in found], [one.formula() for one in found]
     for _, draws in batches(weighted, thetas) if found else ():
-        for one, count in zip(found, counts, strict=True):
-            count += draws.states(one.formula).sure[:, one.states].sum(axis=0)
+        for one, formula, count in zip(found, formulas, counts, strict=True):
+            count += draws.states(formula).sure[:, one.states].sum(axis=0)
     return [replace(one, support=count / len(thetas)) for one, count in zip(found, counts, strict=True)]
 
 
@@ -63,13 +65,16 @@ def _about_actions(weighted: Weighted) -> Iterator[Found]:
     key = graph.choice_state * len(number) + action
     duties, bans = optimal & single & varied, ~single & ~np.isin(key, key[optimal])
     names = list(number)
+
+    def formula(number: int, banned: bool) -> Formula:
+        does = core.atom(names[number], action == number, Level.CHOICE)
+        return core.ought(~does if banned else does)
+
     for sign, choices in (("", np.flatnonzero(duties)), ("!", np.flatnonzero(bans))):
         choices = choices[np.argsort(action[choices], kind="stable")]
         for part in np.split(choices, np.flatnonzero(np.diff(action[choices])) + 1) if len(choices) else ():
-            name = names[action[part[0]]]
-            does = core.atom(name, action == action[part[0]], Level.CHOICE)
-            states = np.unique(graph.choice_state[part])
-            yield Found("cstit", f"{sign}does({spelled(name)})", core.ought(~does if sign else does), states)
+            own, states = int(action[part[0]]), np.unique(graph.choice_state[part])
+            yield Found("cstit", f"{sign}does({spelled(names[own])})", partial(formula, own, bool(sign)), states)
 
 
 def _about_states(weighted: Weighted, words: Vocabulary, most_work: int) -> Iterator[Found]:
@@ -94,7 +99,7 @@ def _about_states(weighted: Weighted, words: Vocabulary, most_work: int) -> Iter
         for pattern in order:
             if listed[pattern][row].any():
                 states = np.flatnonzero(np.unpackbits(listed[pattern][row], count=size))
-                yield Found(mode, pattern.text(words), ought(pattern.formula(words)), states)
+                yield Found(mode, pattern.text(words), partial(ought, pattern.formula(words)), states)
 
 
 def _holding(weighted: Weighted, words: Vocabulary) -> dict[Pattern, _Bits]:

@@ -93,7 +93,11 @@ def label_texts(labels: Mapping[str, Mask], states: int, join: Callable[[list[st
         kind = (np.cumsum(np.bincount(kind) > 0) - 1)[kind]
     example = np.empty(kind.max() + 1, dtype=np.intp)
     example[kind] = np.arange(states)
-    return texts(join([name for name, holds in labels.items() if holds[q]]) for q in example.tolist())[kind]
+    sets: list[list[str]] = [[] for _ in example]
+    for name, holds in labels.items():
+        for k in np.flatnonzero(holds[example]).tolist():
+            sets[k].append(name)
+    return texts(map(join, sets))[kind]
 
 
 def printable(text: str) -> str:
