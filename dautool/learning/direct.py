@@ -10,6 +10,7 @@ from dautool.diagnostics import Log
 from dautool.learning.contrasts import Pairs
 from dautool.learning.design import Design
 from dautool.learning.fit import Fit, NoiseScale
+from dautool.learning.fitting import DIRECT
 from dautool.learning.gaps import Gaps
 from dautool.learning.holdout import cross_validate
 from dautool.learning.posterior import Posterior
@@ -36,7 +37,7 @@ def fit_direct(
     # No log-concave distribution between two bounds is more spread out than the uniform one.
     ranges = [np.inf if u.low is None or u.high is None else float(u.high - u.low) for u in weights.unknowns]
     return Fit(
-        "direct",
+        DIRECT,
         problem.region.exact(problem.weights(mode.point), scale),
         np.minimum(posterior.std_error(seed), np.array(ranges) / np.sqrt(12)),
         draws=partial(posterior.draws, seed=seed),

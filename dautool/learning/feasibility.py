@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
+from dautool import smt
 from dautool.deadline import Unfinished, call_within
 from dautool.diagnostics import error, listed
 from dautool.model.weights import Assumption, Terms, Unknown
@@ -35,29 +36,23 @@ def interior_point(rows: Sequence[Assumption], unknowns: Sequence[Unknown]) -> t
 
 def _decide(rows: Sequence[_Row], size: int) -> tuple[tuple[Fraction, ...], list[int]]:
     """A point of the relative interior, or else a minimal set of rows that conflict."""
-    import z3
-
-    theta = z3.RealVector("theta", size)
-    solver = z3.SolverFor("QF_LRA")
-    holds, roomy = z3.BoolVector("holds", len(rows)), z3.BoolVector("roomy", len(rows))
+    solver = smt.Solver(size)
+    holds, roomy = range(len(rows)), len(rows)  # switch i is row i, and switch `roomy + i` the same made strict
     for i, (terms, relation, bound) in enumerate(rows):
-        slack = z3.RealVal(str(bound)) - z3.Sum([z3.RealVal(str(value)) * theta[j] for j, value in terms])
-        solver.add(z3.Implies(holds[i], {"<=": slack >= 0, "<": slack > 0, "==": slack == 0}[relation]))
-        solver.add(z3.Implies(roomy[i], slack > 0))
+        excess = smt.linear(-bound, terms)
+        solver.add(smt.compared(excess, relation), i)
+        solver.add(smt.compared(excess, "<"), roomy + i)
 
-    def core() -> list[int]:
-        return sorted(int(str(flag).rpartition("_")[2]) for flag in solver.unsat_core())
+    def possible(strict: Iterable[int]) -> bool:
+        if (answer := solver.check([*holds, *(roomy + i for i in strict)])) is None:
+            raise Unfinished("the solver gave up")
+        return answer
 
-    if solver.check(holds) == z3.unsat:
-        conflict = core()
-        for i in list(conflict):
-            if solver.check([holds[k] for k in conflict if k != i]) == z3.unsat:
-                conflict.remove(i)
-        return (), conflict
-    solver.add(holds)
+    if not possible(()):
+        *_, (conflict, _) = solver.conflicts()
+        return (), list(conflict)
     # By convexity, rows that each have room somewhere have room together. So every core holds one that never has.
     open_rows = {i for i, (_, relation, _) in enumerate(rows) if relation != "=="}
-    while solver.check([roomy[i] for i in sorted(open_rows)]) == z3.unsat:
-        open_rows -= {i for i in core() if solver.check(roomy[i]) == z3.unsat}
-    model = solver.model()
-    return tuple(model.eval(value, model_completion=True).as_fraction() for value in theta), []
+    while not possible(sorted(open_rows)):
+        open_rows -= {switch - roomy for switch in solver.core() if switch >= roomy and not possible([switch - roomy])}
+    return solver.solution(), []

@@ -100,12 +100,7 @@ class Gaps:
     def _noise_scale(self) -> None:
         if not self.problem.scaled:
             if self.weights.constant.floats.any() and self.problem.used.any():
-                names, span = self._named(self.problem.used)
-                message = (
-                    f"no compared traces differ in known weights, so those are read in log-odds, the unit of {names}"
-                )
-                advice = "if they have a unit of their own, compare traces that differ in them"
-                self.log.warning("unscaled-known-weights", message, span, advice)
+                report_unscaled(*self._named(self.problem.used), "in log-odds", self.log)
             return
         information = self.mode.information
         explained = information[-1, :-1] @ np.linalg.lstsq(information[:-1, :-1], information[-1, :-1], rcond=1e-12)[0]
@@ -166,3 +161,13 @@ class Gaps:
             )
             message = f"the answers come from only {counted(people, 'respondent')}"
             self.log.note("few-respondents", message, self.answers.span(0), advice)
+
+
+def report_unscaled(names: str, span: Span | None, unit: str, log: Log) -> None:
+    """Nothing ties the model's known weights to the learned ones `names`."""
+    message = f"no compared traces differ in known weights, so those are read {unit}, the unit of {names}"
+    advice = (
+        "a verdict that weighs the two kinds against each other rests on this arbitrary scale, whatever its support;"
+        " compare traces that differ in known weights"
+    )
+    log.warning("unscaled-known-weights", message, span, advice)

@@ -13,6 +13,7 @@ from dautool.diagnostics import Log, counted, error, listed
 from dautool.learning.constraints import region_of
 from dautool.learning.design import design_of
 from dautool.learning.fit import Fit
+from dautool.learning.gaps import report_unscaled
 from dautool.learning.least_squares import LeastSquares
 from dautool.learning.problem import MOST_CELLS, MOST_UNKNOWNS
 from dautool.learning.scoring.methods import Scores, score
@@ -68,7 +69,7 @@ def fit_two_step(
     estimate = problem.region.exact(theta, _natural_sizes(problem, theta, size))
     if log is None:
         return Fit(method, estimate, draws=draws, clustered=clustered)
-    _report_gaps(problem, values, model.weights, log)
+    _report_gaps(problem, values, estimate, model.weights, log)
     std_error = draws(_MOST_DRAWS).std(axis=0)
     return Fit(method, estimate, std_error, draws, clustered=clustered)
 
@@ -107,7 +108,9 @@ def _draws(scores: Scores, refitted: _Sampler, refit_cost: int, seed: int) -> Ca
     return lambda count: pool()[np.arange(count) % len(pool())]
 
 
-def _report_gaps(problem: LeastSquares, values: Floats, weights: Weights, log: Log) -> None:
+def _report_gaps(
+    problem: LeastSquares, values: Floats, estimate: Sequence[Fraction], weights: Weights, log: Log
+) -> None:
     def named(chosen: Mask) -> tuple[str, Span | None]:
         found = [weights.unknowns[j] for j in np.flatnonzero(chosen).tolist()]
         return listed([unknown.name for unknown in found]), next((unknown.span for unknown in found), None)
@@ -122,10 +125,12 @@ def _report_gaps(problem: LeastSquares, values: Floats, weights: Weights, log: L
         advice = "the solution of least norm splits them; `dautool ask` finds pairs that matter"
         log.warning("confounded-weights", f"the scores tell only combinations of {names}, not each one", span, advice)
     if not problem.scaled and weights.constant.floats.any() and problem.used.any():
-        names, span = named(problem.used)
-        message = f"no compared traces differ in known weights, so those are read as scores, the unit of {names}"
-        advice = "if they have a unit of their own, compare traces that differ in them"
-        log.warning("unscaled-known-weights", message, span, advice)
+        report_unscaled(*named(problem.used), "as scores", log)
+    held = np.array([x != 0 and x in (u.low, u.high) for u, x in zip(weights.unknowns, estimate, strict=True)])
+    if not problem.scaled and (held := held & problem.used).any():
+        names, span = named(held)
+        message = f"a bound holds {names} in place, and is read in the unit of the scores, which is arbitrary"
+        log.warning("scores-set-unit", message, span, "use `direct`, or compare traces that differ in a known weight")
     if problem.scale(values) is None:
         message = "the scores cannot tell what the known weights are worth, so one point of score is taken as one unit"
         advice = "compare traces that differ only in known weights, and check that people prefer the greater"

@@ -69,7 +69,7 @@ def test_with_and_where_as_options(cli, table, options):
     ("text", "options", "expected"),
     [
         ("left,right,choice\na,b,left\na,b,maybe\n", [], ("unknown-choice", 3)),
-        ("left,right,choice\na,b,\n", [], ("no-comparisons", None)),
+        ("left,right,choice\na,b,\n", [], ("no-comparisons", 1)),
         ("winner,loser\na,b\n", ["--method", "ideal"], ("method-needs-truth", 2)),
         ("winner,loser\na,b\n", ["--where", "age"], ("bad-option", None)),
         ("left_w,right_w,choice\n1,2,left\n", ["--method", "borda"], ("bad-option", None)),

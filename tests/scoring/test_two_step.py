@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog, lsq_linear
 
+import dautool
 from dautool.diagnostics import Log
 from dautool.graph.choices import ChoiceGraph
-from dautool.learning.minimum import smt
+from dautool.learning.minimum import encoding
 from dautool.learning.minimum.presolve import missed
 from dautool.learning.minimum.problem import MinProblem
 from dautool.learning.minimum.solving import solve_minimum
@@ -169,7 +170,7 @@ def test_the_presolve_agrees_with_z3():
     for _ in range(20):
         problem = MinProblem.of(model.weights, [Trace(0, tuple(random.integers(5, size=3))) for _ in range(4)])
         scores = [F(int(s)) for s in random.integers(3, size=4)]
-        *_, decision = smt.decide(smt.Instance(5, problem.forms, problem.uses, scores, []))
+        *_, decision = encoding.decide(encoding.Instance(5, problem.forms, problem.uses, scores, []))
         assert (decision.theta is None) == bool(missed(problem, scores, range(4)))
         seen.add(decision.theta is None)
     assert seen == {True, False}
@@ -192,3 +193,35 @@ def test_thirds_are_met_exactly_and_a_weightless_trace_is_named():
     model = replace(model, weights=replace(model.weights, constant=Numbers.of([F(0), F(0), F(0), None])))
     fit, said = fitted(model, [1 / 3, 2 / 3, 1, 0])
     assert fit.estimate == (F("0.333333333"),) and list(said) == ["weightless-trace"]
+
+
+UNITS = """accumulate {}
+initial s
+final t
+weight w {}
+s -[a]-> t : w
+s -[b]-> t : 2*w
+s -[c]-> t : {}
+trace x = s -[a]-> t
+trace y = s -[b]-> t
+prefer y > x : 7
+prefer x > y : 3
+"""
+
+
+@pytest.mark.parametrize("method", ["bradley-terry", "borda", "d-comp", "s-comp"])
+@pytest.mark.parametrize(
+    ("accumulation", "bounds", "known", "code"),
+    [
+        ("discounted 0.9", "", "5", "unscaled-known-weights"),
+        ("discounted 0.9", "in [5, 9]", "0", "scores-set-unit"),
+        ("discounted 0.9", "in [0, 9]", "0", None),
+        ("min", "", "5", "scores-set-unit"),
+    ],
+)
+def test_numbers_beside_scores_with_no_unit_are_called_arbitrary(
+    method, accumulation, bounds, known, code, monkeypatch
+):
+    monkeypatch.setattr(getmodule(solve_minimum), "Worker", InProcess)
+    said = dautool.check("m.dau", text=UNITS.format(accumulation, bounds, known), method=method).diagnostics
+    assert [found.code for found in said if "arbitrary" in str(found)] == [code] * bool(code)

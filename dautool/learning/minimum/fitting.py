@@ -106,7 +106,9 @@ def _report_gaps(problem: MinProblem, items: Sequence[Item], scores: Floats, log
     constant = problem.weights.constant.floats
     known = np.isfinite(constant) & ((constant != 0) | (np.diff(problem.weights.coefficients.indptr) == 0))
     if bounded or known.any():
-        what = f"the bounds of {listed([unknown.name for unknown in bounded])}" if bounded else "the known weights"
+        parts = ["the known weights"] if known.any() else []
+        parts += [f"the bounds of {listed([unknown.name for unknown in bounded])}"] if bounded else []
+        what = " and ".join(parts)
         message = f"under `min` the scores, from {low:.4g} to {high:.4g}, are taken to be in the same unit as {what}"
-        advice = "check that this is meant; `borda`, `d-comp` and `s-comp` score from 0 to 1"
+        advice = "the zero and unit of scores are arbitrary, and so is a verdict that weighs them against those numbers"
         log.warning("scores-set-unit", message, (bounded[0] if bounded else items[0]).span, advice)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,9 +10,9 @@ from fractions import Fraction
 import numpy as np
 
 from dautool.arrays import Floats
-from dautool.deadline import Unfinished, Worker
+from dautool.deadline import Deadline, Unfinished, Worker
 from dautool.learning.constraints import bounds_of
-from dautool.learning.minimum import smt
+from dautool.learning.minimum import encoding
 from dautool.learning.minimum.presolve import least_levels, missed, small_conflict
 from dautool.learning.minimum.problem import MinProblem
 from dautool.learning.minimum.search import searched
@@ -44,16 +43,16 @@ def exact_scores(scores: Floats) -> list[Fraction]:
 
 
 def solve_minimum(problem: MinProblem, scores: Sequence[Fraction], seed: int, seconds: float) -> Solution:
-    end, weights = time.monotonic() + seconds, problem.weights
+    deadline, weights = Deadline(seconds), problem.weights
     rows = [(row.terms, row.relation, row.bound) for row in (*bounds_of(weights.unknowns), *weights.assumptions)]
-    instance = smt.Instance(len(weights.unknowns), problem.forms, problem.uses, scores, rows)
+    instance = encoding.Instance(len(weights.unknowns), problem.forms, problem.uses, scores, rows)
     with Worker() as worker:
-        start, decision = problem.region.interior, smt.Decision(None)
+        start, decision = problem.region.interior, encoding.Decision(None)
         if problem.free:
             start, decision = _presolved(problem, scores)
         else:
             with suppress(Unfinished):
-                for decision in worker.stream(seconds / 2, smt.decide, instance):  # noqa: B007 (the last is the best)
+                for decision in worker.stream(seconds / 2, encoding.decide, instance):  # noqa: B007 (the last is the best)
                     pass
         if decision.theta is not None:
             return Solution(decision.theta, Fraction(0), True)
@@ -61,19 +60,19 @@ def solve_minimum(problem: MinProblem, scores: Sequence[Fraction], seed: int, se
         found = searched(problem, floats, np.array(start, dtype=float), np.random.default_rng(seed))
         theta = problem.region.exact(found, np.full(len(found), np.abs(floats).max() or 1.0))
         error, best = problem.exact_error(theta, scores), None
-        if (left := end - time.monotonic()) > 0:
+        if not deadline.passed:
             with suppress(Unfinished):
-                best = worker.call(left, smt.repair, instance, error)
+                best = worker.call(deadline.left, encoding.repair, instance, error)
     if best is not None:
         theta, error = best, problem.exact_error(best, scores)
     return Solution(theta, error, best is not None, decision.conflict, decision.minimal)
 
 
-def _presolved(problem: MinProblem, scores: Sequence[Fraction]) -> tuple[tuple[Fraction, ...], smt.Decision]:
+def _presolved(problem: MinProblem, scores: Sequence[Fraction]) -> tuple[tuple[Fraction, ...], encoding.Decision]:
     traces, theta = range(len(scores)), list(problem.region.interior)
     for form, level in least_levels(problem, scores, traces).items():
         for unknown, _ in problem.forms[form][1]:
             theta[unknown] = level
     if misses := missed(problem, scores, traces):
-        return tuple(theta), smt.Decision(None, tuple(small_conflict(problem, scores, misses)), True)
-    return tuple(theta), smt.Decision(tuple(theta))
+        return tuple(theta), encoding.Decision(None, tuple(small_conflict(problem, scores, misses)), True)
+    return tuple(theta), encoding.Decision(tuple(theta))
