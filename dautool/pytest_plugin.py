@@ -70,9 +70,14 @@ class DauFile(pytest.File):
 
         support = self.config.getoption("dau_min_support")
         try:
-            return check(self.path, min_support=MIN_SUPPORT if support is None else support)
+            result = check(self.path, min_support=MIN_SUPPORT if support is None else support)
         except InputError as fault:
             return fault
+        for found in result.diagnostics:
+            if found.severity == "warning":
+                place = (found.file, found.line) if found.file and found.line else (result.file, 1)
+                warnings.warn_explicit(f"{found.message} [{found.code}]", UserWarning, *place)
+        return result
 
     def teardown(self) -> None:
         self.__dict__.pop("result", None)  # a model can be large
@@ -97,13 +102,11 @@ class Requirement(pytest.Item):
         remarks = [found for found in result.diagnostics if found.file == result.file and found.line == self._line]
         analysis = analysis_of(result)
         if any(spec.name.text == self.name for spec in analysis.problem.partner_specs):
-            pytest.skip("it is about the partner, and needs `dautool check --under POLICY`")
+            pytest.fail("undecided: it is about the partner, and needs `dautool check --under POLICY`", pytrace=False)
         spec = result.spec(self.name)
         if spec.verdict is not True:
             lines = spec_text(spec, analysis.verdicts[result.specs.index(spec)], analysis, style)
             pytest.fail(style.finish("\n".join([*lines, "", *heading(analysis, style), *map(str, remarks)])), False)
-        for remark in remarks:
-            warnings.warn_explicit(f"{remark.message} [{remark.code}]", UserWarning, str(self.path), self._line)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, self._line - 1, f"require {self.name}"

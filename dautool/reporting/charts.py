@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dautool.api.results import ActionResult, LearnedWeight, StateResult
+from dautool.model.criteria import CRITERIA, Criterion
 from dautool.views.check_text import digits_for, value_text
 
 _MOST_ACTIONS = 12
@@ -47,12 +48,13 @@ class _Axis:
         return round(3 + self._room * ((value - self._low) / self._span if self._span else 0.5), 2)
 
 
-def action_chart(state: StateResult, criterion: str) -> Chart:
+def action_chart(state: StateResult, criterion: Criterion) -> Chart:
     actions = sorted(state.actions, key=lambda action: (not action.optimal, -action.high))[:_MOST_ACTIONS]
     axis, digits = _Axis([value for action in actions for value in (action.low, action.high)]), digits_for(actions)
 
     def strength(action: ActionResult) -> float:
-        return action.value if action.value is not None else action.high if criterion == "best_case" else action.low
+        end = action.high if CRITERIA[criterion].assumes_luck else action.low
+        return end if action.value is None else action.value
 
     def bar(action: ActionResult) -> Bar:
         figures = " to ".join(dict.fromkeys(value_text(value, digits) for value in (action.low, action.high)))

@@ -12,24 +12,25 @@ from dautool.api.discovering import Discovered, Obligation
 from dautool.api.results import CheckResult, SpecResult, Step, analysis_of, state_result
 from dautool.checking.verdicts import Verdict
 from dautool.files import read_bytes
+from dautool.model.criteria import CRITERIA
 from dautool.reporting.charts import action_chart, weight_chart
 from dautool.reporting.drawing import MOST_STATES, Drawing, draw, neighbourhood
 from dautool.syntax.prose import sentence
-from dautool.views.check_text import accumulation_text, changes_of, extent, place_text, state_list, support_text
+from dautool.views.check_text import (
+    accumulation_text,
+    changes_of,
+    extent,
+    place_text,
+    requirement_counts,
+    state_list,
+    support_text,
+)
 from dautool.views.learning import learning_remarks, learning_text
 
 _MOST_SPECS, _MOST_COLUMNS, _MOST_ROWS = 300, 20, 150
 _MOST_DRAWINGS, _AROUND_EVIDENCE, _MOST_STEPS = 20, 14, 24
 _MOST_CHARTS, _MOST_WEIGHTS, _MOST_DIAGNOSTICS = 100, 100, 100
 _MOST_GROUPS, _MOST_OBLIGATIONS = 20, 10
-
-CRITERIA = {
-    "dominance": "An action is ruled out when even its best outcome is worse than the worst outcome of another.",
-    "weak_dominance": "An action is ruled out when another is never worse, and can be better.",
-    "best_case": "An action is optimal when its luckiest outcome is the best on offer. This assumes good luck.",
-    "worst_case": "An action is optimal when it guarantees the most, however unlucky the agent is.",
-    "expected": "An action is optimal when it is best on average, given the probabilities.",
-}
 
 
 @dataclass(frozen=True)
@@ -94,12 +95,9 @@ def content(result: CheckResult, found: Discovered | str, text: str | None) -> d
     choosing = dict.fromkeys(
         [*(q for q in rows if weighted.choosing[q]), *np.flatnonzero(weighted.deciding)[:_MOST_CHARTS].tolist()]
     )
-    verdicts = [spec.verdict for spec in result.specs if spec.kind == "require"]
     return {
         "result": result,
-        "tally": {
-            word: verdicts.count(value) for word, value in (("met", True), ("violated", False), ("undecided", None))
-        },
+        "tally": requirement_counts(result),
         "cards": cards,
         "columns": cards[:_MOST_COLUMNS],
         "rows": [(state, state_result(weighted, state)) for state in rows[:_MOST_ROWS]],
@@ -113,7 +111,7 @@ def content(result: CheckResult, found: Discovered | str, text: str | None) -> d
         "charts": [action_chart(state_result(weighted, q), result.criterion) for q in list(choosing)[:_MOST_CHARTS]],
         "choosing": int(weighted.choosing.sum()),
         "deciding": int(weighted.deciding.sum()),
-        "criterion_words": CRITERIA[result.criterion],
+        "criterion_words": CRITERIA[result.criterion].sentence,
         "accumulation": accumulation_text(model),
         "maximised": problem.maximised,
         "weights": result.learning and weight_chart(result.learning.weights, _MOST_WEIGHTS),

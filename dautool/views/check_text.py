@@ -201,9 +201,16 @@ def _shown(steps: int) -> Iterator[int]:
     yield from range(steps) if steps <= _MOST_STEPS else (*range(half), *range(steps - half, steps))
 
 
-def tally(result: CheckResult) -> list[str]:
+def requirement_counts(result: CheckResult) -> dict[str, int]:
+    """One that is about the partner, and was not checked, is undecided."""
+    analysis = analysis_of(result)
     verdicts = Counter(spec.verdict for spec in result.specs if spec.kind == "require")
-    parts = [
-        f"{verdicts[v]} {word}" for v, word in ((True, "met"), (False, "violated"), (None, "undecided")) if verdicts[v]
-    ]
-    return [f"{counted(verdicts.total(), 'requirement')}: {', '.join(parts)}"] if parts else []
+    if analysis.partner_required:
+        verdicts[None] += sum(spec.kind == "require" for spec in analysis.problem.partner_specs)
+    return {"met": verdicts[True], "violated": verdicts[False], "undecided": verdicts[None]}
+
+
+def tally(result: CheckResult) -> list[str]:
+    counts = requirement_counts(result)
+    parts = [f"{count} {word}" for word, count in counts.items() if count]
+    return [f"{counted(sum(counts.values()), 'requirement')}: {', '.join(parts)}"] if parts else []

@@ -70,3 +70,14 @@ def test_other_runs_collect_and_import_nothing(model):
     assert code == pytest.ExitCode.NO_TESTS_COLLECTED
     assert "add --dau" in out
     assert out.splitlines()[-1] == "['dautool.pytest_plugin']"
+
+
+def test_nothing_passes_unchecked_or_hides_a_warning(model):
+    model.write_text(
+        "agent robot\npartner human softmax 1\naccumulate discounted 0.5\ninitial s\nfinal t\n"
+        "s -[go, wait]-> t : 1\ns -[go, help]-> t : 2\n"
+        "require ends: F t\nrequire helps: O[human cstit: does(help)]\n"
+    )
+    code, outcomes, out = run(model.name)
+    assert (code, outcomes) == (1, {"ends": "PASSED", "helps": "FAILED"})
+    assert "--under POLICY" in out and "[needs-policy]" in run(f"{model.name}::ends")[2]
