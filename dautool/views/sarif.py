@@ -20,6 +20,7 @@ from dautool.views.violations import Violation, violations
 Json = dict[str, Any]
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_ROOT = "%SRCROOT%"
 
 
 def sarif_text(checked: Iterable[tuple[str, CheckResult | InputError]]) -> str:
@@ -35,7 +36,10 @@ def sarif_text(checked: Iterable[tuple[str, CheckResult | InputError]]) -> str:
     run = {
         "tool": {"driver": {"name": "dautool", "version": __version__, "rules": [_rule(code) for code in codes]}},
         "invocations": [{"executionSuccessful": usable}],
+        # With no `uri`, the log does not depend on where the repository was checked out.
+        "originalUriBaseIds": {_ROOT: {"description": _message("the folder that dautool ran in")}},
         "columnKind": "unicodeCodePoints",
+        "newlineSequences": ["\r\n", "\n", "\r"],
         "results": [{**result, "ruleIndex": codes.index(result["ruleId"])} for result in results],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
@@ -43,15 +47,16 @@ def sarif_text(checked: Iterable[tuple[str, CheckResult | InputError]]) -> str:
 
 def _rule(code: str) -> Json:
     explained = explanations().get(code)  # a plugin may have codes of its own
-    rule = {"id": code, "shortDescription": _message(code.replace("-", " "))}
-    return rule | (dict.fromkeys(("fullDescription", "help"), _message(explained.text)) if explained else {})
+    title = code.replace("-", " ")
+    text = _message(explained.text if explained else title)
+    return {"id": code, "shortDescription": _message(title), "fullDescription": text, "help": text}
 
 
 def _result(found: Diagnostic, file: str) -> Json:
     """Code scanning drops a result with no location, so one with no place in a file is put at the top of the model."""
     span = found.span if found.span and _is_in_file(found.span, file) else None
     text = found.message + (f"\nhelp: {found.help}" if found.help else "")
-    location = _location(span) if span else {"artifactLocation": _artifact(file), "region": {"startLine": 1}}
+    location = _location(span or Span.whole("", file))
     result: Json = {
         "ruleId": found.code,
         "level": found.severity,
@@ -67,7 +72,7 @@ def _result(found: Diagnostic, file: str) -> Json:
 
 def _violation(violation: Violation, file: str) -> Json:
     result = _result(violation.diagnostic, file)
-    # The name keeps a violation the same alert when its line moves.
+    # The name identifies a violation when its line moves. GitHub ignores it, and hashes the line on upload.
     result["partialFingerprints"] = {"requirement/v1": f"{_artifact(file)['uri']}#{violation.name}"}
     if violation.steps:
         own = result["locations"][0]["physicalLocation"]
@@ -91,13 +96,16 @@ def _location(span: Span) -> Json:
 
 
 def _artifact(name: str) -> Json:
-    """Relative to the working folder, which in CI is the repository, unless it lies outside."""
-    path = Path(os.path.abspath(name))
-    with suppress(ValueError):
-        return {"uri": quote(os.fsencode(path.relative_to(Path.cwd()).as_posix())), "uriBaseId": "%SRCROOT%"}
+    """Relative to the working folder, which in CI is the repository, unless it lies outside.
+
+    Links are resolved, because GitHub shows no result in a linked file.
+    """
+    for path in (Path(os.path.realpath(name)), Path(os.path.abspath(name))):
+        with suppress(ValueError):
+            return {"uri": quote(os.fsencode(path.relative_to(Path.cwd().resolve()).as_posix())), "uriBaseId": _ROOT}
     return {"uri": path.as_uri()}
 
 
 def _message(text: str) -> Json:
-    """In SARIF a single brace starts a placeholder."""
-    return {"text": text.replace("{", "{{").replace("}", "}}")}
+    """In SARIF a single brace starts a placeholder, and `[text](target)` is a link."""
+    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "] (")}

@@ -5,6 +5,8 @@ from importlib.metadata import distribution
 import jsonschema
 import pytest
 
+from dautool.api.explaining import explanations
+
 
 @pytest.fixture(scope="module")
 def schema():
@@ -76,3 +78,24 @@ def test_faults_elsewhere_and_with_no_place(sarif, model, tmp_path):
 
 def test_two_formats_at_once_are_refused(cli, model):
     assert cli("check", model, "--format", "sarif", "--json").errors == [("bad-option", None)]
+
+
+def test_what_github_needs(sarif, model, tmp_path):
+    _, run = sarif(model, "missing.dau")
+    places = [result["locations"][0]["physicalLocation"] for result in run["results"]]
+    assert [len(found["region"]) for found in places] == [4, 4]
+    assert {found["artifactLocation"]["uriBaseId"] for found in places} == set(run["originalUriBaseIds"])
+    assert max(len(explained.text) for explained in explanations().values()) <= 1024
+
+
+def test_a_linked_file_is_reported_under_its_own_name(sarif, model, tmp_path):
+    try:
+        (tmp_path / "link.dau").symlink_to(model)
+    except OSError:
+        pytest.skip("needs symbolic links")
+    assert place(sarif("link.dau")[1]["results"][0]["locations"][0])[0] == "care%20robot.dau"
+
+
+def test_a_name_makes_no_link(sarif, model):
+    model.write_bytes(model.read_bytes() + b'query q: "[see](elsewhere)"\n')
+    assert "`[see] (elsewhere)`" in sarif(model)[1]["results"][0]["message"]["text"]
