@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any, BinaryIO, TypeVar
 
 from lsprotocol import types
+from pygls.capabilities import get_capability
 from pygls.exceptions import JsonRpcContentModified, JsonRpcException, JsonRpcInvalidParams
 
 from dautool.build.survey import beside
@@ -30,11 +31,12 @@ _RESULTS_WAIT = 1.0
 """Seconds that a hover or a quick fix waits for a running check."""
 _REQUEST_FAILED = -32803
 _KINDS = {
-    "state": "Class", "action": "Method", "label": "Property", "define": "Function", "constant": "Constant",
-    "weight": "Field", "variable": "Variable", "member": "EnumMember", "agent": "Module", "trace": "Struct",
-    "require": "Interface", "query": "Interface", "policy": "Struct", "candidate": "Struct", "keyword": "Keyword",
+    "state": "Class", "action": "Method", "label": "Property", "define": "Function", "constant": "Variable",
+    "weight": "Field", "variable": "Variable", "member": "Enum", "agent": "Module", "trace": "Constructor",
+    "require": "Interface", "query": "Interface", "policy": "Constructor", "candidate": "Constructor",
+    "keyword": "Keyword",
 }  # fmt: skip
-"""The protocol's name for each kind, which picks an icon."""
+"""The protocol's name for each kind, which picks an icon. Only its first 18 kinds are known to every editor."""
 _FEATURES: list[tuple[str, object, Callable[..., object]]] = []
 
 
@@ -45,7 +47,7 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> bool:
     for method, options, handler in _FEATURES:
         server.feature(method, options)(handler)
     server.start_io(requests, replies)
-    return server.was_shut_down
+    return server.protocol.was_shut_down
 
 
 def _on(method: str, options: object = None) -> Callable[[Handler], Handler]:
@@ -65,7 +67,7 @@ def _initialize(ls: Server, params: types.InitializeParams) -> None:
 
 @_on(types.SHUTDOWN)
 def _shutdown(ls: Server, params: None) -> None:
-    ls.was_shut_down = True
+    ls.end()
 
 
 @_on(types.TEXT_DOCUMENT_DID_OPEN)
@@ -194,6 +196,8 @@ async def _formatting(ls: Server, params: types.DocumentFormattingParams) -> lis
 @_on(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
 async def _code_actions(ls: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
     revision = _revision(ls, params)
+    if not get_capability(ls.client_capabilities, "text_document.code_action.code_action_literal_support"):
+        return []  # such an editor takes only commands
     if revision.findings is None:
         await _results(ls, revision)
     start, end = (ls.positions.offset(revision.source, place) for place in (params.range.start, params.range.end))
@@ -238,8 +242,8 @@ async def _results(ls: Server, revision: Revision) -> None:
 
 def _verbatim(text: str, ls: Server) -> types.MarkupContent:
     """The fence is longer than any in the user's text, which therefore stays text."""
-    wishes = ls.client_capabilities.text_document
-    if not (wishes and wishes.hover and types.MarkupKind.Markdown in (wishes.hover.content_format or ())):
+    formats = get_capability(ls.client_capabilities, "text_document.hover.content_format")
+    if types.MarkupKind.Markdown not in (formats or ()):
         return types.MarkupContent(types.MarkupKind.PlainText, text)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return types.MarkupContent(types.MarkupKind.Markdown, f"{fence}text\n{text}\n{fence}")

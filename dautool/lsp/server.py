@@ -16,6 +16,7 @@ from dautool.diagnostics import Diagnostic
 from dautool.files import source_of
 from dautool.lsp.checks import Checks
 from dautool.lsp.findings import Findings, stamp
+from dautool.lsp.lifecycle import Lifecycle
 from dautool.lsp.positions import Positions
 from dautool.lsp.problems import problems_by_file
 from dautool.lsp.reparsing import syntax_faults
@@ -48,12 +49,13 @@ class Revision:
 
 
 class Server(LanguageServer):
+    protocol: Lifecycle
+
     def __init__(self) -> None:
         # With whole texts, pygls never has to find a line, which it does differently from editors.
-        super().__init__("dautool", __version__, types.TextDocumentSyncKind.Full)
+        super().__init__("dautool", __version__, types.TextDocumentSyncKind.Full, protocol_cls=Lifecycle)
         self.positions = Positions()
         self.revisions: dict[str, Revision] = {}
-        self.was_shut_down = False
         self._checks = Checks(self._receive)
         self._shown: dict[str, dict[str, list[types.Diagnostic]]] = {}
         """For each open file, the diagnostics that it causes in each file."""
@@ -62,6 +64,12 @@ class Server(LanguageServer):
     def begin(self) -> None:
         self.positions = Positions(self.workspace.position_encoding or "utf-16")
         self._tasks = [asyncio.create_task(self._checks.run()), asyncio.create_task(self._watch_files())]
+
+    def end(self) -> None:
+        """Stops the checks. With no open file, nothing more is published."""
+        self.revisions.clear()
+        for task in self._tasks:
+            task.cancel()
 
     def revise(self, uri: str) -> None:
         document = self.workspace.get_text_document(uri)

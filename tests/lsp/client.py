@@ -26,9 +26,11 @@ class Editor:
         self._wait(self.client.start_io(sys.executable, "-m", "dautool", "lsp", "--stdio"))
         self.process = self.client._server
         hover = types.HoverClientCapabilities(content_format=[types.MarkupKind.Markdown])
+        fixes = types.ClientCodeActionLiteralOptions(types.ClientCodeActionKindOptions([types.CodeActionKind.QuickFix]))
+        actions = types.CodeActionClientCapabilities(code_action_literal_support=fixes)
         capabilities = types.ClientCapabilities(
             general=types.GeneralClientCapabilities(position_encodings=list(encodings)),
-            text_document=types.TextDocumentClientCapabilities(hover=hover),
+            text_document=types.TextDocumentClientCapabilities(hover=hover, code_action=actions),
         )
         self.capabilities = self.request("initialize", types.InitializeParams(capabilities)).capabilities
         self.notify("initialized", types.InitializedParams())
