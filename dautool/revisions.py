@@ -27,9 +27,8 @@ class Revision:
             commit = _git(root, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
         except (OSError, ValueError, subprocess.CalledProcessError) as fault:
             said = fault.stderr.decode(errors="replace").strip() if hasattr(fault, "stderr") else fault
-            raise error(
-                "unknown-revision", f"`{name}` is neither a file nor a git revision", None, f"git: {said}"
-            ) from None
+            advice = f"git: {said}; in CI, a shallow checkout has to fetch the revision first"
+            raise error("unknown-revision", f"`{name}` is neither a file nor a git revision", None, advice) from None
         return cls(name, commit.decode().strip(), root.resolve())
 
     def read(self, path: StrPath) -> bytes | None:
@@ -41,7 +40,7 @@ class Revision:
         wanted = os.fsencode(f"{self.commit}:{place.relative_to(self.root).as_posix()}\n")
         header, _, rest = _git(self.root, "cat-file", "--batch", "--follow-symlinks", given=wanted).partition(b"\n")
         if header.split()[1:2] != [b"blob"]:
-            raise FileNotFoundError(f"it is not in the revision `{self.name}`")
+            raise FileNotFoundError("it is not in the old revision")
         return rest[:-1]
 
 

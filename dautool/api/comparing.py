@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Unpack
+from typing import Literal, NamedTuple, Unpack
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from dautool.api.results import CheckResult, SpecResult, analysis_of
 from dautool.arrays import Ints
 from dautool.diagnostics import Diagnostic, InputError, Log
 from dautool.files import StrPath, reading_from
+from dautool.model.numbers import Numbers
 from dautool.revisions import Revision
 from dautool.source import Source, Span
 from dautool.syntax.parser import parse_formula
@@ -42,6 +43,16 @@ class SpecChange:
     new: SpecResult | None
 
 
+class Edit(NamedTuple):
+    """How many transitions of both sides differ in one respect, and the one that differs most."""
+
+    what: Literal["weight", "probability"]
+    transitions: int
+    example: tuple[str, str, str]
+    old: float
+    new: float
+
+
 @dataclass(frozen=True, eq=False)
 class DiffResult:
     old_name: str
@@ -53,10 +64,16 @@ class DiffResult:
     added_states: tuple[str, ...]
     removed_states: tuple[str, ...]
     diagnostics: tuple[Diagnostic, ...]
+    _matching: _Matching = field(repr=False)
 
     @property
     def changed(self) -> bool:
         return bool(self.specs or self.states or self.added_states or self.removed_states)
+
+
+def edited_transitions(result: DiffResult) -> list[Edit]:
+    """For dautool's own views."""
+    return list(result._matching.transitions())
 
 
 def diff(
@@ -73,6 +90,8 @@ def diff(
         with log.recovering():
             after = check(new, min_support=min_support, **options)
             log.extend(after.diagnostics)
+        if options.get("text") is None and not os.path.exists(new):
+            log.raise_errors()  # there is no repository to look for the old side in
         if os.path.exists(old) or (old_name.endswith(".dau") and ":" not in old_name):
             before = check(old, min_support=min_support, **earlier)
         else:
@@ -81,7 +100,9 @@ def diff(
         matching = _Matching(analysis_of(before), analysis_of(after))
         changes = [*matching.optimal(), *matching.specs(), *(matching.discovered() if discover else ())]
     states, specs = _by_state(changes, matching.names), tuple(_spec_changes(before, after))
-    return DiffResult(old_name, before, after, specs, states, matching.added, matching.removed, log.diagnostics)
+    return DiffResult(
+        old_name, before, after, specs, states, matching.added, matching.removed, log.diagnostics, matching
+    )
 
 
 def _check_revision(old: str, new: StrPath, min_support: float, options: Options, log: Log) -> CheckResult:
@@ -135,6 +156,8 @@ class _Matching:
         self.names = [name for name in new if name in old]
         self.added, self.removed = tuple(n for n in new if n not in old), tuple(n for n in old if n not in new)
         self._states = [np.array([side[name] for name in self.names], dtype=np.intp) for side in (old, new)]
+        actions = dict.fromkeys(name for side in self._sides for name in side.weighted.model.action_names)
+        self._actions = {name: number for number, name in enumerate(actions)}
 
     def _shared(self, side: int, states: Ints) -> Ints:
         """The shared number of each of one side's states, or -1."""
@@ -142,16 +165,43 @@ class _Matching:
         number[self._states[side]] = np.arange(len(self.names))
         return number[states]
 
+    def _choice_keys(self, side: int) -> Ints:
+        """A number for each choice's action and shared state, which is the same on both sides; or -1."""
+        model = self._sides[side].weighted.model
+        action = np.array([self._actions[name] for name in model.action_names])[model.action]
+        state = self._shared(side, model.graph.choice_state)
+        return np.where(state >= 0, action * len(self.names) + state, -1)
+
+    def transitions(self) -> Iterator[Edit]:
+        """Outcomes are matched by their target. Of several with one target, the lightest stands for all."""
+        sides = [side.weighted for side in self._sides]
+        choices = [self._choice_keys(side) for side in (0, 1)]
+        known, keys, edges = np.union1d(*choices), [], []
+        for side, weighted in enumerate(sides):
+            graph = weighted.model.graph
+            choice, target = choices[side][graph.edge_choice], self._shared(side, graph.target)
+            order = np.argsort(weighted.weights.floats, kind="stable")
+            edges.append(order[((choice >= 0) & (target >= 0))[order]])
+            keys.append((np.searchsorted(known, choice) * len(self.names) + target)[edges[side]])
+        _, *found = np.intersect1d(*keys, return_indices=True)
+        old, new = (own[shared] for own, shared in zip(edges, found, strict=True))
+        respects: list[tuple[Literal["weight", "probability"], Numbers | None, Numbers | None]] = [
+            ("weight", sides[0].weights, sides[1].weights),
+            ("probability", sides[0].model.probability, sides[1].model.probability),
+        ]
+        for what, before, after in respects:
+            if before is not None and after is not None:
+                was, now = before.floats[old], after.floats[new]
+                if len(differing := np.flatnonzero(~np.isclose(was, now, rtol=1e-12, atol=0))):
+                    most = differing[np.abs(now[differing] - was[differing]).argmax()]
+                    example = sides[1].model.transition(int(new[most]))
+                    yield Edit(what, len(differing), example, float(was[most]), float(now[most]))
+
     def optimal(self) -> Iterator[_Change]:
-        number: dict[str, int] = {}
-        keys, size = [], max(1, len(self.names))
-        for side, analysis in enumerate(self._sides):
-            model, optimal = analysis.weighted.model, analysis.weighted.ranking.optimal
-            action = np.array([number.setdefault(name, len(number)) for name in model.action_names])[model.action]
-            state = self._shared(side, model.graph.choice_state)
-            keys.append((action * size + state)[optimal & (state >= 0)])
+        keys = [self._choice_keys(i)[side.weighted.ranking.optimal] for i, side in enumerate(self._sides)]
+        keys, size = [own[own >= 0] for own in keys], max(1, len(self.names))
         kinds: tuple[_Field, _Field] = "optimal_lost", "optimal_gained"
-        names = list(number)
+        names = list(self._actions)
         for kind, own, other in zip(kinds, keys, keys[::-1], strict=True):
             action, state = np.divmod(np.setdiff1d(own, other), size)
             distinct, first = np.unique(action, return_index=True)

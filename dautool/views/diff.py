@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
-from dautool.api.comparing import DiffResult, StateChange
+from dautool.api.comparing import DiffResult, StateChange, edited_transitions
 from dautool.api.results import CheckResult, SpecResult, analysis_of
 from dautool.arrays import Ints
 from dautool.diagnostics import counted
@@ -118,9 +118,16 @@ def _headline(result: DiffResult) -> str:
 
 
 def _causes(result: DiffResult) -> list[tuple[str, str, str]]:
-    """The settings and named weights that differ, which is often why the rest does."""
+    """What was edited, which is often why the rest differs. A named weight stands for its transitions."""
     old, new = _settings(result.old), _settings(result.new)
-    return [(name, old[name], new[name]) for name in new if old.get(name, new[name]) != new[name]]
+    causes = [(name, old[name], new[name]) for name in new if old.get(name, new[name]) != new[name]]
+    named = any(name.startswith("weight ") for name, _, _ in causes)
+    for edit in edited_transitions(result):
+        if edit.what != "weight" or not named:
+            several = f"{counted(edit.transitions, 'transition')}, such as " * (edit.transitions > 1)
+            name = "{} of {}{} -[{}]-> {}".format(edit.what, several, *edit.example)
+            causes.append((name, value_text(edit.old, 6), value_text(edit.new, 6)))
+    return causes
 
 
 def _more_causes(causes: Sequence[object]) -> list[str]:

@@ -128,3 +128,22 @@ def test_a_new_counterexample_marks_the_lapse(cli, tmp_path):
     (old := tmp_path / "old.dau").write_text(model)
     (new := tmp_path / "new.dau").write_text(model + "b -[off]-> d : 0")
     assert "b -[off]-> d (not optimal)" in " ".join(cli("diff", old, new).out.split())
+
+
+def test_a_changed_reward_is_named(cli, repository):
+    (repository / "mdp.drn").write_text(DRN.format(5))
+    assert cli("diff", "HEAD", "models/imported.dau").out.splitlines()[1] == "  weight of s0 -[go]-> s1: 0 -> 5"
+
+
+def test_changed_transitions_are_matched_by_name(cli, tmp_path):
+    model = "accumulate discounted 0.5\ninitial a\nfinal b, c\n"
+    (old := tmp_path / "old.dau").write_text(f"{model}a -[x]-> b : 1 @ 0.5\na -[x]-> c : 2 @ 0.5\na -[y]-> b : 3")
+    (new := tmp_path / "new.dau").write_text(f"a -[z]-> c\na -[y]-> b : 3\na -[x]-> c : 9 @ 1\nb -[y]-> b\n{model}")
+    assert cli("diff", old, new).out.splitlines()[1:3] == [
+        "  weight of a -[x]-> c: 2 -> 9",
+        "  probability of a -[x]-> c: 0.5 -> 1",
+    ]
+
+
+def test_the_new_side_is_no_revision(cli, repository):
+    assert cli("diff", "HEAD", "HEAD:models/care.dau", "--json").errors == [("unreadable-file", None)]
