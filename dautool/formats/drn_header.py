@@ -111,9 +111,9 @@ def _value(lines: list[Span]) -> Span:
 
 def _count(lines: list[Span]) -> Count:
     span = _value(lines)
-    if not re.fullmatch(r"[0-9]{1,18}", span.text.strip()):
+    if not re.fullmatch(r"[0-9]{1,18}", digits := span.text.strip()):
         raise malformed("expected a whole number", span)
-    return Count(int(span.text), span)
+    return Count(int(digits), span)
 
 
 def _placeholders(lines: list[Span]) -> dict[str, str]:

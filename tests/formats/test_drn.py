@@ -88,6 +88,7 @@ def test_numbers_are_exact(check):
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
+        lambda text: text.replace("\n3\n", "\n\x1e3\xa0\n"),
         lambda text: text.replace("\t", "    ").replace("\n", " \n\n").rstrip(),
         lambda text: text.replace(" : ", ":").replace(", ", ",").replace(" [0,0]", ""),
         lambda text: text.replace("2 : 1\n", "2 : 1 // süre\n").replace("goal", "goal // é"),
