@@ -52,6 +52,7 @@ CASES = [
         on(f"export --format {name}", "states", 2000, models.graph)
         for name in ("dau", "drn", "prism", "smv", "dot", "graphml")
     ),
+    on("export --format drn", "labels", 500, models.many_labels),
     on("fmt --check", "states", 1000, models.graph),
     on("fmt --diff", "states", 1000, models.graph),
 ]
