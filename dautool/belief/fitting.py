@@ -46,7 +46,7 @@ class Fit:
     """Whether the search came to rest by itself, and not because its steps ran out."""
     explains: bool
     """Whether it is within 0.001 of each exact probability, and passes a G-test of the counts at the level 0.001."""
-    meets_prior: bool
+    meets_priors: bool
     """Whether it meets the constraints on values. The bounds on entries always hold."""
 
 

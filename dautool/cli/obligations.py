@@ -35,6 +35,5 @@ def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
     )
     asked = [analysis_of(result).problem.state(name) for name in arguments.at]
     text = partial(obligations_text, result, asked=asked, everything=arguments.all)
-    yield Outcome(
-        "ok", result.diagnostics, partial(obligations_json, result, arguments.summary), text, arguments.output
-    )
+    json = partial(obligations_json, result, arguments.summary)
+    yield Outcome("ok", result.diagnostics, json, text, arguments.output)

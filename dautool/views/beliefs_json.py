@@ -193,7 +193,7 @@ def fit_json(result: BeliefResult[Estimate]) -> FitJson:
         "steps": fit.steps,
         "converged": fit.converged,
         "explains": fit.explains,
-        "meets_priors": fit.meets_prior,
+        "meets_priors": fit.meets_priors,
         "unseen_directions": result.found.unseen_directions,
     }
 

@@ -74,7 +74,7 @@ def test_newton_meets_a_constraint_on_values_that_the_free_fit_breaks(draws):
     free = solve(case.game, fit(case.game, observations).belief, observations.policies).value[:, 0]
     bound = free.max() - 0.05
     found = fit(case.game, observations, prior=Prior.of(case.game, value_terms=[[1, 0, 0]], value_bounds=[bound]))
-    assert found.meets_prior and found.explains
+    assert found.meets_priors and found.explains
     assert solve(case.game, found.belief, observations.policies).value[:, 0].max() <= bound + 1e-6
 
 

@@ -175,7 +175,7 @@ class Session:
             advice = "β, the rewards or a prior may be wrong; `dautool belief admissible` names what conflicts"
             advice = advice if method == "newton" else "`--method newton` fits far more closely"
             log.warning("unexplained-observation", message, self.place(names[n], s), advice)
-        if not found.meets_prior:
+        if not found.meets_priors:
             message = "the best belief found does not meet this assumption"
             values = solve(world.game, found.belief, observations.policies).value
             first = int(world.prior.allows_values(values, TOLERANCE).all(axis=0).argmin())
