@@ -1,6 +1,8 @@
 """The sizes past which dautool refuses its input. All are well above real use."""
 
 FILE_BYTES = 1 << 30
+DAU_CHARACTERS = 200_000_000
+"""Characters in a .dau file, each of which takes about 25 bytes of memory."""
 STATEMENT = 5_000_000
 """Characters in one statement, which leaves room for a board of a million cells."""
 ARRAY_ENTRIES = STATEMENT // 2

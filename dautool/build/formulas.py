@@ -204,7 +204,8 @@ class Lowering:
                 return core.release(right, core.any_of(left, right))
             case "A":
                 return core.for_all(right)
-        return core.exists(right)
+            case "E":
+                return core.exists(right)
 
     def _stit(self, expr: ex.Stit, blind: bool) -> Formula:
         if self._agents and expr.agent.text not in self._agents:

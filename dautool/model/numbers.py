@@ -92,10 +92,10 @@ def _decimal_places(denominator: int) -> int | None:
 
 def number_text(value: Fraction) -> str:
     """The exact value in the language's syntax: a decimal where one is exact, or else a quotient."""
-    if value.denominator == 1:
-        return str(value.numerator)
-    places = _decimal_places(value.denominator)
-    if places is None:
-        return f"{value.numerator}/{value.denominator}"
-    digits = Decimal(f"{value.numerator * 10**places // value.denominator}e-{places}")
+    top, bottom = value.numerator, value.denominator
+    if bottom == 1:
+        return str(top)
+    if (places := _decimal_places(bottom)) is None:
+        return f"{Decimal(top)}/{Decimal(bottom)}"  # `str` refuses an integer of more than 4,300 digits
+    digits = Decimal(f"{Decimal(top * 10**places // bottom)}e-{places}")
     return f"{digits:f}".rstrip("0")

@@ -108,7 +108,7 @@ class Array:
 class Temporal:
     """One of `X F G A E` with one operand, or `U R W` with two."""
 
-    operator: str
+    operator: Literal["X", "F", "G", "A", "E", "U", "R", "W"]
     operands: tuple[Expr, ...]
     bound: Expr | None
     span: Span

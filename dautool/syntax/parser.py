@@ -33,6 +33,9 @@ def parse(
 
     `each` stands in for `parse_statement`, as an editor's cache does.
     """
+    if len(source.text) > limits.DAU_CHARACTERS:
+        message = f"this file has more than {limits.DAU_CHARACTERS:,} characters"
+        raise error("file-too-large", message, Span(source, 0, 1), "write a large model with variables and rules")
     statements: list[st.Statement] = []
     broken: list[Span] = []
     position = 0
@@ -101,14 +104,14 @@ def parse_statement(span: Span, log: Log, prefix: str = "") -> st.Statement:
             if len(parser.parser_state.state_stack) > _MOST_PENDING:
                 start = offset + cast(int, token.start_pos)
                 raise faults.too_deep(Span(source, start, start + len(token)))
-        tree = parser.feed_eof(token)
+        tree = parser.feed_eof(token)  # type: ignore[no-untyped-call]
     except UnexpectedCharacters as fault:
         start = offset + cast(int, fault.pos_in_stream)
         raise faults.stray_character(Span(source, start, start + 1)) from None
     except UnexpectedToken as fault:
         end = max(span.start, offset + (fault.token.end_pos or 0))  # a text with no token has no end
-        place = Span(source, end - len(fault.token), end)
-        raise faults.unexpected_token(fault.token.type, parser.accepts(), place, span, not prefix) from None
+        place, accepted = Span(source, end - len(fault.token), end), parser.accepts()  # type: ignore[no-untyped-call]
+        raise faults.unexpected_token(fault.token.type, accepted, place, span, not prefix) from None
     return read(tree, source, offset, log)
 
 

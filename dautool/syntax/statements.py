@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from functools import cached_property
+from typing import Any, Literal, TypeVar
 
 from dautool.source import Source, Span
 from dautool.syntax.expressions import Expr, Name, Relation
@@ -266,5 +268,11 @@ class Document:
     broken: tuple[Span, ...] = ()
     """The statements that did not parse."""
 
-    def all(self, kind: type[S]) -> list[S]:
-        return [statement for statement in self.statements if isinstance(statement, kind)]
+    def all(self, kind: type[S]) -> Sequence[S]:
+        if kind not in self._by_kind:
+            self._by_kind[kind] = [statement for statement in self.statements if isinstance(statement, kind)]
+        return self._by_kind[kind]
+
+    @cached_property
+    def _by_kind(self) -> dict[type, Sequence[Any]]:
+        return {}

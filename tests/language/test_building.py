@@ -181,7 +181,7 @@ RULES = "accumulate min\nvar x : 0..1\nvar mode : {idle, busy}\nwhen true -[go]-
 @pytest.mark.parametrize(
     ("model", "line", "code"),
     [
-        (MODEL, "query f: +F b", "wrong-type"),
+        (MODEL, "query f: +(F b)", "wrong-type"),
         (MODEL, "query f: 1 != 2 != 1", "syntax"),
         (MODEL, "query f: 1 < 3 > 2", "syntax"),
         (MODEL, 'query f: "does"(go)', "syntax"),

@@ -1,12 +1,15 @@
 from fractions import Fraction
+from pathlib import Path
 from random import Random
 
 import pytest
+from lark import Lark
 
 import dautool
 from dautool.diagnostics import Log
 from dautool.files import source_of
 from dautool.model.numbers import number_text
+from dautool.syntax import grammar
 from dautool.syntax.parser import parse
 from dautool.syntax.plain import PlainTransitions
 from dautool.syntax.words import name_of, spelled
@@ -232,3 +235,44 @@ def test_the_fast_path_reads_what_the_grammar_reads():
         assert fast == slow, text
         fast_lines += sum(len(run.starts) for run in document.all(PlainTransitions))
     assert fast_lines > 300
+
+
+@pytest.fixture
+def first_run(tmp_path, monkeypatch):
+    """Gets the parser as a new process would, with its cache in a given folder, and counts the tables built."""
+    parser, builds = grammar.statement_parser(), []
+    monkeypatch.setattr(grammar, "_built", lambda text: builds.append(text) or parser)
+    monkeypatch.chdir(tmp_path)
+
+    def run(folder):
+        monkeypatch.setattr(grammar.platformdirs, "user_cache_path", lambda _: folder)
+        assert grammar.statement_parser.__wrapped__().parse("final a").data == "final"
+        return len(builds)
+
+    return run
+
+
+@pytest.mark.parametrize("damaged", [lambda data: data[:1000], lambda data: data[:1000] + b"?" * 8 + data[1008:]])
+def test_a_damaged_cache_is_built_again(first_run, tmp_path, damaged):
+    assert (first_run(tmp_path), first_run(tmp_path)) == (1, 1)
+    (tables,) = tmp_path.iterdir()
+    tables.write_bytes(damaged(tables.read_bytes()))
+    assert (first_run(tmp_path), first_run(tmp_path)) == (2, 2)
+
+
+def test_the_parser_works_with_no_place_for_a_cache(first_run, tmp_path):
+    (tmp_path / "file").touch()
+    assert (first_run(tmp_path / "file" / "cache"), first_run(Path("~/.cache"))) == (1, 2)
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]
+
+
+def test_the_grammar_has_no_conflict(caplog):
+    """lark settles one between shifting and reducing in silence, unless it is asked to debug."""
+    with caplog.at_level("WARNING", "lark"):
+        Lark(next(filter(Path.exists, grammar._PLACES)).read_text("utf-8"), parser="lalr", lexer="basic", debug=True)
+    assert caplog.messages == []
+
+
+def test_a_number_is_written_however_many_digits_it_has():
+    assert len(number_text(Fraction(1, 3 * 10**5000))) == len("1/3") + 5000
+    assert number_text(Fraction(10**5000 - 1, 10**5000)) == "0." + "9" * 5000

@@ -75,7 +75,6 @@ def _any_of(conditions: Sequence[Node]) -> Node:
 def _variables(document: st.Document, scope: Scope) -> list[Variable]:
     """Without `initial when`, a variable with no declared value starts at its first."""
     variables: list[Variable] = []
-    by_condition = bool(document.all(st.InitialWhen))
     for statement in document.all(st.Variable):
         name = statement.name.text
         if scope.declared.get(name) is not statement or name in scope.failed:
@@ -83,7 +82,7 @@ def _variables(document: st.Document, scope: Scope) -> list[Variable]:
         before = len(variables)
         with scope.log.recovering():
             variable = _domain(statement, scope)
-            initial = None if by_condition else variable.low
+            initial = None if document.all(st.InitialWhen) else variable.low
             if statement.initial is not None:
                 initial = fixed_code(statement.initial, variable, Compiler(scope, [variable]))
             variables.append(replace(variable, initial=initial))

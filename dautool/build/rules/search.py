@@ -76,7 +76,8 @@ class _Search:
 
     def affordable_window(self) -> Box | None:
         """The whole box if it is not much larger than a window, since that ends the search."""
-        box, largest = self._box, _WINDOW_TRANSITIONS // (len(self._steps) + 1)
+        moving = sum(bool(rule.updates) for rule in self._program.rules)
+        box, largest = self._box, _WINDOW_TRANSITIONS // (moving + 1)
         budget = min(self._credit, largest)
         if box.size <= budget:
             return box
