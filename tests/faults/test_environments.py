@@ -1,5 +1,7 @@
 """Every command, on two machines that differ in all that should not matter."""
 
+import pytest
+
 from tests.faults.processes import batch, contents, with_corpus
 from tests.frozen.corpus import RELEASES, commands
 
@@ -9,11 +11,13 @@ UNUSUAL |= {"PYTHONIOENCODING": "cp1252", "PYTHONWARNDEFAULTENCODING": "1"}
 UNLIKE_LINUX = """
 import os, signal, warnings
 del os.fork, os.forkpty, signal.SIGALRM, signal.SIGPIPE, signal.alarm, signal.setitimer
+warnings.filterwarnings("ignore", category=EncodingWarning)
 warnings.filterwarnings("error", category=EncodingWarning, module="dautool")
 """
 
 
 def test_equal_input_gives_equal_bytes(tmp_path):
+    pytest.importorskip("matplotlib.font_manager")  # its first import on a machine may say that it fills a cache
     as_json = list(commands(RELEASES[-1] / "commands.txt"))
     one_of_each = {" ".join(command.split()[: 2 + ("belief" in command)]): command for command in reversed(as_json)}
     both = as_json + [command.replace(" --json", "") for command in one_of_each.values()]

@@ -44,7 +44,7 @@ def parsers():
 
 
 def flags(name, parser):
-    yield f"{name} needs {sum(action.required for action in parser._actions)} arguments"
+    yield f"{name} needs {sum(action.required and action.nargs != '*' for action in parser._actions)} arguments"
     for action in parser._actions:
         yield from (f"{name} {flag}{' VALUE' * (action.nargs != 0)}" for flag in action.option_strings)
         yield from (f"{name} {action.option_strings[-1]} {choice}" for choice in action.choices or ())

@@ -3,6 +3,7 @@
 import json
 from importlib import import_module
 from pathlib import Path
+from typing import get_type_hints
 
 import msgspec
 
@@ -39,6 +40,8 @@ RESULTS = {
 def generate():
     names = sorted({name for entry in RESULTS.values() for name in entry.split()})
     types = [getattr(import_module(f"dautool.views.{module}"), kind) for module, kind in (n.split(".") for n in names)]
+    for kind in types:  # from Python 3.14 on, msgspec looks for the types of inherited fields in the wrong module
+        kind.__annotations__ = get_type_hints(kind, include_extras=True)
     (diagnostic, *references), definitions = msgspec.json.schema_components([DiagnosticJson, *types])
     reference = dict(zip(names, references, strict=True))
     for definition in definitions.values():
