@@ -43,7 +43,7 @@ class SpecChange:
     new: SpecResult | None
 
 
-class Edit(NamedTuple):
+class TransitionEdit(NamedTuple):
     """How many transitions of both sides differ in one respect, and the one that differs most."""
 
     what: Literal["weight", "probability"]
@@ -71,7 +71,7 @@ class DiffResult:
         return bool(self.specs or self.states or self.added_states or self.removed_states)
 
 
-def edited_transitions(result: DiffResult) -> list[Edit]:
+def edited_transitions(result: DiffResult) -> list[TransitionEdit]:
     """For dautool's own views."""
     return list(result._matching.transitions())
 
@@ -172,7 +172,7 @@ class _Matching:
         state = self._shared(side, model.graph.choice_state)
         return np.where(state >= 0, action * len(self.names) + state, -1)
 
-    def transitions(self) -> Iterator[Edit]:
+    def transitions(self) -> Iterator[TransitionEdit]:
         """Outcomes are matched by their target. Of several with one target, the lightest stands for all."""
         sides = [side.weighted for side in self._sides]
         choices = [self._choice_keys(side) for side in (0, 1)]
@@ -183,7 +183,7 @@ class _Matching:
             order = np.argsort(weighted.weights.floats, kind="stable")
             edges.append(order[((choice >= 0) & (target >= 0))[order]])
             keys.append((np.searchsorted(known, choice) * len(self.names) + target)[edges[side]])
-        _, *found = np.intersect1d(*keys, return_indices=True)
+        _, *found = np.intersect1d(keys[0], keys[1], return_indices=True)
         old, new = (own[shared] for own, shared in zip(edges, found, strict=True))
         respects: list[tuple[Literal["weight", "probability"], Numbers | None, Numbers | None]] = [
             ("weight", sides[0].weights, sides[1].weights),
@@ -195,7 +195,7 @@ class _Matching:
                 if len(differing := np.flatnonzero(~np.isclose(was, now, rtol=1e-12, atol=0))):
                     most = differing[np.abs(now[differing] - was[differing]).argmax()]
                     example = sides[1].model.transition(int(new[most]))
-                    yield Edit(what, len(differing), example, float(was[most]), float(now[most]))
+                    yield TransitionEdit(what, len(differing), example, float(was[most]), float(now[most]))
 
     def optimal(self) -> Iterator[_Change]:
         keys = [self._choice_keys(i)[side.weighted.ranking.optimal] for i, side in enumerate(self._sides)]

@@ -35,13 +35,9 @@ class Gaps:
         self._misfit()
         self._respondents()
         if not self.mode.converged:
-            names, span = self._named(self.problem.used)
+            names, span = named(self.weights, self.problem.used)
             advice = "look for huge counts or coefficients; the weights shown are the best that were found"
             self.log.warning("not-converged", f"the fit of {names} did not converge", span, advice)
-
-    def _named(self, chosen: Mask) -> tuple[str, Span | None]:
-        unknowns = [self.weights.unknowns[j] for j in np.flatnonzero(chosen).tolist()]
-        return listed([unknown.name for unknown in unknowns]), next((unknown.span for unknown in unknowns), None)
 
     def _unidentified(self) -> None:
         problem = self.problem
@@ -52,11 +48,11 @@ class Gaps:
                 moves -= np.outer(moves @ along, along) / (along @ along)
         adrift = np.linalg.norm(moves, axis=1) > 1e-4
         if (unused := adrift & ~problem.used).any():
-            names, span = self._named(unused)
+            names, span = named(self.weights, unused)
             advice = f"compare two traces that differ in it; until then it is a guess, and {_SEE_SUPPORT}"
             self.log.warning("uncompared-weight", f"no compared traces differ in {names}", span, advice)
         if (confounded := adrift & problem.used).any():
-            names, span = self._named(confounded)
+            names, span = named(self.weights, confounded)
             message = f"the answers tell only combinations of {names}, not each one"
             advice = f"the prior splits them, and {_SEE_SUPPORT}; `dautool ask` finds pairs that matter"
             self.log.warning("confounded-weights", message, span, advice)
@@ -87,7 +83,7 @@ class Gaps:
         motion = np.abs(self.problem.loadings @ separation.direction)
         if motion.max(initial=0) < 0.1:  # only τ runs away
             return
-        names, span = self._named(motion > 0.05 * motion.max())
+        names, span = named(self.weights, motion > 0.05 * motion.max())
         beaten = np.concatenate([pairs.first[pairs.losses > 0], pairs.second[pairs.wins > 0]])
         unbeaten = np.setdiff1d(np.where(pairs.wins > 0, pairs.first, pairs.second)[runaway], beaten)
         cause = "no answer goes the other way"
@@ -99,13 +95,12 @@ class Gaps:
 
     def _noise_scale(self) -> None:
         if not self.problem.scaled:
-            if self.weights.constant.floats.any() and self.problem.used.any():
-                report_unscaled(*self._named(self.problem.used), "in log-odds", self.log)
+            report_unscaled(self.weights, self.problem.used, "in log-odds", self.log)
             return
         information = self.mode.information
         explained = information[-1, :-1] @ np.linalg.lstsq(information[:-1, :-1], information[-1, :-1], rcond=1e-12)[0]
         if (information[-1, -1] - explained) * self.mode.point[-1] ** 2 < 4:  # 1/τ is within two errors of 0
-            names, span = self._named(self.problem.used)
+            names, span = named(self.weights, self.problem.used)
             message = "the answers cannot tell what the known weights are worth"
             advice = "compare traces that differ only in known weights, and check that people prefer the greater"
             consequence = f", so the size of {names} is uncertain" if names else ""
@@ -163,8 +158,17 @@ class Gaps:
             self.log.note("few-respondents", message, self.answers.span(0), advice)
 
 
-def report_unscaled(names: str, span: Span | None, unit: str, log: Log) -> None:
-    """Nothing ties the model's known weights to the learned ones `names`."""
+def named(weights: Weights, chosen: Mask) -> tuple[str, Span | None]:
+    """Some unknowns for a message, and the place of the first."""
+    unknowns = [weights.unknowns[j] for j in np.flatnonzero(chosen).tolist()]
+    return listed([unknown.name for unknown in unknowns]), next((unknown.span for unknown in unknowns), None)
+
+
+def report_unscaled(weights: Weights, used: Mask, unit: str, log: Log) -> None:
+    """For a fit in which nothing ties the known weights, if there are any, to the `used` unknowns."""
+    if not (weights.constant.floats.any() and used.any()):
+        return
+    names, span = named(weights, used)
     message = f"no compared traces differ in known weights, so those are read {unit}, the unit of {names}"
     advice = (
         "a verdict that weighs the two kinds against each other rests on this arbitrary scale, whatever its support;"

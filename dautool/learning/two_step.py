@@ -8,12 +8,12 @@ from functools import cache
 
 import numpy as np
 
-from dautool.arrays import Floats, Mask
-from dautool.diagnostics import Log, counted, error, listed
+from dautool.arrays import Floats
+from dautool.diagnostics import Log, counted, error
 from dautool.learning.constraints import region_of
 from dautool.learning.design import design_of
 from dautool.learning.fit import Fit
-from dautool.learning.gaps import report_unscaled
+from dautool.learning.gaps import named, report_unscaled
 from dautool.learning.least_squares import LeastSquares
 from dautool.learning.problem import MOST_CELLS, MOST_UNKNOWNS
 from dautool.learning.scoring.methods import Scores, score
@@ -21,7 +21,6 @@ from dautool.learning.wandering import moved, widest_moves
 from dautool.model.automaton import Model
 from dautool.model.trace import Trace
 from dautool.model.weights import Weights
-from dautool.source import Span
 from dautool.survey.answers import Answers
 
 SOLVER_SECONDS = 45.0
@@ -111,27 +110,23 @@ def _draws(scores: Scores, refitted: _Sampler, refit_cost: int, seed: int) -> Ca
 def _report_gaps(
     problem: LeastSquares, values: Floats, estimate: Sequence[Fraction], weights: Weights, log: Log
 ) -> None:
-    def named(chosen: Mask) -> tuple[str, Span | None]:
-        found = [weights.unknowns[j] for j in np.flatnonzero(chosen).tolist()]
-        return listed([unknown.name for unknown in found]), next((unknown.span for unknown in found), None)
-
     adrift = np.linalg.norm(problem.unseen, axis=1) > 1e-6
     if (unused := adrift & ~problem.used).any():
-        names, span = named(unused)
+        names, span = named(weights, unused)
         advice = "compare two traces that differ in it; until then it is as near 0 as it may be"
         log.warning("uncompared-weight", f"no compared traces differ in {names}", span, advice)
     if (confounded := adrift & problem.used).any():
-        names, span = named(confounded)
+        names, span = named(weights, confounded)
         advice = "the solution of least norm splits them; `dautool ask` finds pairs that matter"
         log.warning("confounded-weights", f"the scores tell only combinations of {names}, not each one", span, advice)
-    if not problem.scaled and weights.constant.floats.any() and problem.used.any():
-        report_unscaled(*named(problem.used), "as scores", log)
+    if not problem.scaled:
+        report_unscaled(weights, problem.used, "as scores", log)
     held = np.array([x != 0 and x in (u.low, u.high) for u, x in zip(weights.unknowns, estimate, strict=True)])
     if not problem.scaled and (held := held & problem.used).any():
-        names, span = named(held)
+        names, span = named(weights, held)
         message = f"a bound holds {names} in place, and is read in the unit of the scores, which is arbitrary"
         log.warning("scores-set-unit", message, span, "use `direct`, or compare traces that differ in a known weight")
     if problem.scale(values) is None:
         message = "the scores cannot tell what the known weights are worth, so one point of score is taken as one unit"
         advice = "compare traces that differ only in known weights, and check that people prefer the greater"
-        log.warning("unknown-noise-scale", message, named(problem.used)[1], advice)
+        log.warning("unknown-noise-scale", message, named(weights, problem.used)[1], advice)

@@ -14,7 +14,7 @@ from dautool.checking.verdicts import Verdict
 from dautool.diagnostics import counted
 from dautool.lsp.symbols import Symbol
 from dautool.model.numbers import number_text
-from dautool.views.check_text import digits_for, extent, spec_text, state_list, value_text
+from dautool.views.check_text import action_word, digits_for, extent, spec_text, state_list, value_text
 from dautool.views.style import Style, aligned
 
 _MOST_ROWS = 12
@@ -69,7 +69,7 @@ def _cells(action: ActionResult, digits: int) -> list[str]:
     return [
         f"[{value_text(action.low, digits)}, {value_text(action.high, digits)}]",
         *([] if action.value is None else [value_text(action.value, digits)]),
-        "too close to call" if action.unsettled else "optimal" if action.optimal else "ruled out",
+        action_word(action),
     ]
 
 

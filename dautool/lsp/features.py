@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import Any, BinaryIO, TypeVar
 
 from lsprotocol import types
-from pygls.capabilities import get_capability
 from pygls.exceptions import JsonRpcContentModified, JsonRpcException, JsonRpcInvalidParams
 
 from dautool.build.survey import beside
@@ -196,7 +195,8 @@ async def _formatting(ls: Server, params: types.DocumentFormattingParams) -> lis
 @_on(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
 async def _code_actions(ls: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
     revision = _revision(ls, params)
-    if not get_capability(ls.client_capabilities, "text_document.code_action.code_action_literal_support"):
+    wishes = ls.client_capabilities.text_document
+    if not (wishes and wishes.code_action and wishes.code_action.code_action_literal_support):
         return []  # such an editor takes only commands
     if revision.findings is None:
         await _results(ls, revision)
@@ -242,8 +242,8 @@ async def _results(ls: Server, revision: Revision) -> None:
 
 def _verbatim(text: str, ls: Server) -> types.MarkupContent:
     """The fence is longer than any in the user's text, which therefore stays text."""
-    formats = get_capability(ls.client_capabilities, "text_document.hover.content_format")
-    if types.MarkupKind.Markdown not in (formats or ()):
+    wishes = ls.client_capabilities.text_document
+    if not (wishes and wishes.hover and types.MarkupKind.Markdown in (wishes.hover.content_format or ())):
         return types.MarkupContent(types.MarkupKind.PlainText, text)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return types.MarkupContent(types.MarkupKind.Markdown, f"{fence}text\n{text}\n{fence}")

@@ -31,8 +31,9 @@ def check_renamable(index: Index, symbol: Symbol) -> None:
             raise Refused(f"`{symbol.name}` occurs on line {span.line}, which has a syntax error")
     if symbol.namespace in ("spec", "agent"):
         return
-    # A feature column is headed `left_WEIGHT`, in any case.
-    in_data = re.compile(rf"(?<!\w)(?:(?:left|right)[_ ])?{spelling}(?!\w)", re.IGNORECASE)
+    # A feature column is headed `left_WEIGHT` or `WEIGHT_left`, in any case, and may have spaces for underscores.
+    worded = spelling.replace("_", "[_ ]")
+    in_data = re.compile(rf"(?<!\w)(?:(?:left|right)[_ ]{worded}|{worded}[_ (]+(?:left|right)|{spelling})(?!\w)", re.I)
     models = [statement.path for statement in index.document.statements if isinstance(statement, st.Import | st.About)]
     for path in named_files(index.document):
         with suppress(InputError):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from dautool.api.results import ActionResult, LearnedWeight, StateResult
 from dautool.model.criteria import CRITERIA, Criterion
-from dautool.views.check_text import digits_for, value_text
+from dautool.views.check_text import action_word, digits_for, value_text
 
 _MOST_ACTIONS = 12
 _Z = 1.96
@@ -60,9 +60,10 @@ def action_chart(state: StateResult, criterion: Criterion) -> Chart:
         figures = " to ".join(dict.fromkeys(value_text(value, digits) for value in (action.low, action.high)))
         if action.value is not None and action.low != action.high:
             figures = f"{value_text(action.value, digits)} ({figures})"
-        remark = "too close to call" if action.unsettled else "optimal" if action.optimal else "ruled out"
         point = None if action.value is None else axis(action.value)
-        return Bar(action.name, axis(action.low), axis(action.high), point, figures, action.optimal, remark)
+        return Bar(
+            action.name, axis(action.low), axis(action.high), point, figures, action.optimal, action_word(action)
+        )
 
     hidden = len(state.actions) - len(actions)
     return Chart(state.name, [bar(action) for action in actions], axis(max(map(strength, actions))), hidden)

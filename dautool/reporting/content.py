@@ -20,8 +20,10 @@ from dautool.views.check_text import (
     accumulation_text,
     changes_of,
     extent,
+    is_lapse,
     place_text,
     requirement_counts,
+    shown_steps,
     state_list,
     support_text,
 )
@@ -138,20 +140,11 @@ def _card(result: CheckResult, spec: SpecResult, verdict: Verdict, drawings: lis
     if spec.evidence is not None and verdict.evidence is not None:
         execution, trace = spec.evidence, verdict.evidence.trace
         edges, every = trace.prefix + trace.loop, execution.prefix + execution.loop
-        half = _MOST_STEPS // 2
-        shown = (
-            list(range(len(edges)))
-            if len(edges) <= _MOST_STEPS
-            else [*range(half), *range(len(edges) - half, len(edges))]
-        )
+        shown = shown_steps(len(edges), _MOST_STEPS)
         for before, i in zip([-1, *shown], shown, strict=False):
-            matters = verdict.evidence.obligation and 0 < i < (execution.decisive or len(edges))
+            lapse = verdict.evidence.obligation and is_lapse(execution, i)
             ends = int(graph.source[edges[i]]), int(graph.target[edges[i]])
-            steps.append(
-                ShownStep(
-                    i + 1, every[i], *ends, i == len(trace.prefix), matters and not every[i].optimal, i - before - 1
-                )
-            )
+            steps.append(ShownStep(i + 1, every[i], *ends, i == len(trace.prefix), lapse, i - before - 1))
         if not whole and len(drawings) < _MOST_DRAWINGS:
             centre = [state for step in steps for state in (step.source, step.target)]
             drawing = len(drawings)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def _states(analysis: Analysis) -> list[str]:
             actions = tuple(sorted(actions, key=lambda action: (not action.optimal, -action.high))[:_MOST_ACTIONS])
         digits = digits_for(actions)
         for i, action in enumerate(actions):
-            mark = "too close to call" if action.unsettled else "optimal" * action.optimal
+            mark = action_word(action) if action.optimal or action.unsettled else ""
             value = [] if action.value is None else [value_text(action.value, digits)]
             interval = f"[{value_text(action.low, digits)}, {value_text(action.high, digits)}]"
             rows.append(["" if i else state.name, action.name, interval, *value, mark])
@@ -87,6 +87,10 @@ def _sample(analysis: Analysis) -> list[int]:
     deciding = np.flatnonzero(weighted.deciding & weighted.model.reachable)[:_SAMPLE_STATES].tolist()
     wanted = list(dict.fromkeys([*asked, *weighted.model.initial[:2].tolist(), *failing, *deciding]))
     return wanted[: max(_SAMPLE_STATES, min(len(set(asked)), _SMALL_MODEL))]
+
+
+def action_word(action: ActionResult) -> str:
+    return "too close to call" if action.unsettled else "optimal" if action.optimal else "ruled out"
 
 
 def value_text(value: float, digits: int = 4) -> str:
@@ -164,13 +168,13 @@ def state_list(first: Sequence[int], count: int, names: Sequence[str]) -> str:
 
 def evidence_text(execution: Execution, witness: bool, obligation: bool) -> list[str]:
     """The execution step by step. For an `obligation`, later steps that are not optimal are marked."""
-    steps, decisive = execution.prefix + execution.loop, execution.decisive
+    steps = execution.prefix + execution.loop
     rows = []
-    for i in _shown(len(steps)):
+    for i in shown_steps(len(steps), _MOST_STEPS):
         step, notes = steps[i], []
         if i == len(execution.prefix):
             notes.append("for ever" if len(execution.loop) == 1 else "from here on, again and again")
-        if obligation and i and not step.optimal and (decisive is None or i < decisive):
+        if obligation and is_lapse(execution, i):
             notes.append("not optimal")
         skipped = len(steps) > _MOST_STEPS and i == len(steps) - _MOST_STEPS // 2
         rows += [[f"... {counted(len(steps) - _MOST_STEPS, 'more step')}", ""]] * skipped
@@ -196,9 +200,17 @@ def changes_of(step: Step) -> str | None:
     return ", ".join("".join(new) for old, new in zip(before, after, strict=True) if old != new) or "no change"
 
 
-def _shown(steps: int) -> Iterator[int]:
-    half = _MOST_STEPS // 2
-    yield from range(steps) if steps <= _MOST_STEPS else (*range(half), *range(steps - half, steps))
+def shown_steps(steps: int, most: int) -> list[int]:
+    """All of them, or else the first and the last."""
+    return [*range(steps)] if steps <= most else [*range(most // 2), *range(steps - most // 2, steps)]
+
+
+def is_lapse(execution: Execution, step: int) -> bool:
+    """Whether a later step is not optimal, and is taken before the outcome is settled."""
+    settled = execution.decisive is not None and step >= execution.decisive
+    before = len(execution.prefix)
+    taken = execution.prefix[step] if step < before else execution.loop[step - before]
+    return step > 0 and not settled and not taken.optimal
 
 
 def requirement_counts(result: CheckResult) -> dict[str, int]:

@@ -180,3 +180,11 @@ def test_completion_replaces_the_unfinished_word(line, typed, among, absent):
     span, found = completions(index_of(text.replace("‸", "")), text.index("‸"), {})
     texts = [suggestion.text for suggestion in found]
     assert (span.text, among in texts, absent in texts) == (typed, True, False)
+
+
+@pytest.mark.parametrize("header", ["left_wait_time", "Left Wait time", "wait_time_left", "Wait time (left)"])
+def test_a_weight_with_a_feature_column_is_not_renamed(tmp_path, header):
+    (tmp_path / "s.csv").write_text(f"{header},choice\n")
+    index = Index(Source(str(tmp_path / "m.dau"), 'weight wait_time\ncomparisons "s.csv"\n'))
+    with pytest.raises(Refused, match="also occurs in"):
+        renamed(index, index.at(8).symbol, "delay")
