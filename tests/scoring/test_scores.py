@@ -9,6 +9,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from dautool.diagnostics import InputError, Log
+from dautool.learning.scoring import laplacian
 from dautool.learning.scoring.feedback import without_cycles
 from dautool.learning.scoring.methods import score
 from dautool.survey.answers import Answers
@@ -179,3 +180,13 @@ def test_another_package_adds_a_method(tmp_path, monkeypatch):
     for method, code in [("short", "broken-method"), ("absent", "broken-method"), ("bordo", "unknown-method")]:
         with pytest.raises(InputError, match=code):
             score(method, of_matrix(FIGURE_2), None)
+
+
+@pytest.mark.parametrize("fill", [10**9, 0])
+def test_a_long_chain_is_solved_with_or_without_a_factorisation(fill, monkeypatch):
+    monkeypatch.setattr(laplacian, "_MOST_FILL", fill)
+    size = 1000
+    upper = csr_array((np.ones(size - 1), np.arange(1, size), np.r_[np.arange(size), size - 1]), shape=(size, size))
+    place = np.arange(1, size + 1)
+    found = laplacian.solve_laplacian(upper, np.full(size, 2.0), np.ones(size), 1e-10)
+    assert found == pytest.approx(place * (size + 1 - place) / 2, rel=1e-6)

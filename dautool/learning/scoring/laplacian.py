@@ -30,7 +30,9 @@ def solve_laplacian(upper: csr_array, diagonal: Floats, target: Floats, toleranc
     if unfinished and _envelope(upper) <= _MOST_FILL:
         solution = _factorised(upper, diagonal).solve(target)
     elif unfinished:
-        tree = _factorised(-csr_array(csgraph.minimum_spanning_tree(-upper)), diagonal)
+        # scipy 1.15 finds a spanning tree only with 32-bit indices.
+        costs = csr_array((-upper.data, upper.indices.astype(np.int32), upper.indptr.astype(np.int32)), shape)
+        tree = _factorised(-csr_array(csgraph.minimum_spanning_tree(costs)), diagonal)
         guide = LinearOperator(shape, tree.solve, dtype=float)
         solution, _ = cg(operator, target, solution, rtol=tolerance, maxiter=_SLOW_STEPS, M=guide)
     return np.asarray(solution, dtype=float)
