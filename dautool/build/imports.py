@@ -22,13 +22,13 @@ from dautool.build.survey import beside
 from dautool.diagnostics import counted, error, listed
 from dautool.formats.drn import has_more_states, read_drn
 from dautool.formats.explicit import DEADLOCK, INITIAL, Explicit
+from dautool.formats.suffixes import IMPORTED_SUFFIXES
 from dautool.graph.groups import owners
 from dautool.syntax import statements as st
 
 if TYPE_CHECKING:
     from dautool.formats.storm_calls import Constant
 
-_PRISM_SUFFIXES = (".prism", ".pm", ".nm")
 _NUMBERED = re.compile(r"s(0|[1-9][0-9]{0,17})")
 
 
@@ -83,8 +83,8 @@ class NumberedStates(Sequence[str]):
 
 def _read(statement: st.Import, scope: Scope, max_states: int) -> Explicit:
     path, suffix = statement.path, PurePath(statement.path.text).suffix.lower()
-    if suffix not in (".drn", ".jani", *_PRISM_SUFFIXES):
-        advice = f"the name must end in {listed(('.drn', '.jani', *_PRISM_SUFFIXES))}"
+    if suffix not in IMPORTED_SUFFIXES:
+        advice = f"the name must end in {listed(IMPORTED_SUFFIXES)}"
         raise error("unsupported-model", f"cannot tell the format of `{path.text}`", path.span, advice)
     source = files.read_source(beside(path), path.span)
     if suffix == ".drn":

@@ -5,7 +5,7 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 
-from dautool.model.automaton import CRITERIA
+from dautool.model.criteria import CRITERIA
 from dautool.values import accuracy, bottleneck, iteration, linear, quotient, ties
 from dautool.values.draws import optimal_in_draws
 from dautool.values.ranking import Precision, rank_actions
@@ -25,7 +25,7 @@ DISCOUNTS = [F(1, 2), F(9, 10), F(999999, 10**6), 1 - F(1, 10**14), 1 - F(1, 10*
 def check(model, discount, tolerance=F(0)):
     table = oracle.values(model, discount, expected=discount is not None)
     flat = [choice for state in table for choice in state]
-    for criterion in CRITERIA if discount else CRITERIA[:-1]:
+    for criterion in (name for name, order in CRITERIA.items() if discount or not order.needs_probabilities):
         result = rank_actions(*oracle.arrays(model), discount, criterion, Precision(tolerance=tolerance))
         assert result.optimal.tolist() == oracle.optimal(table, criterion, tolerance), (criterion, model, discount)
         assert not result.unsettled.any()
@@ -76,7 +76,7 @@ def test_each_draw_is_ranked_as_if_alone(seed):
     graph, _, probability = oracle.arrays(oracle.random_model(rng, [0], 12, 3, 2))
     tenths = np.random.default_rng(seed).integers(-1, 4, (4, graph.edges))
     tolerance = rng.choice([F(0), F(1, 17)])
-    for criterion in CRITERIA if discount else CRITERIA[:-1]:
+    for criterion in (name for name, order in CRITERIA.items() if discount or not order.needs_probabilities):
         found = optimal_in_draws(graph, tenths / 10, probability, discount, criterion, float(tolerance))
         for row, optimal in zip(tenths.tolist(), found, strict=True):
             weights = oracle.Numbers.of([F(tenth, 10) for tenth in row])
