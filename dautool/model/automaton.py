@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal, get_args
 
 from dautool.arrays import Ints, Mask
 from dautool.graph.choices import ChoiceGraph
@@ -14,11 +13,6 @@ from dautool.graph.digraph import Digraph
 from dautool.graph.groups import marked
 from dautool.model.numbers import Numbers
 from dautool.model.weights import Weights
-
-Criterion = Literal["dominance", "weak_dominance", "best_case", "worst_case", "expected"]
-CRITERIA: tuple[Criterion, ...] = get_args(Criterion)
-CONDITIONAL_CRITERIA: tuple[Criterion, ...] = ("dominance", "weak_dominance", "best_case")
-"""Those that compare only low and high, and so can rank actions by some of their executions."""
 
 STOP = "stop"
 """The action of the loop that a final state gets if it has no transition."""

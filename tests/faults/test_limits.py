@@ -94,6 +94,8 @@ REFUSED = {f"deep-{name}": (nest(DEEPEST + 1), "too-deep", LAST) for name, nest 
     "squares": (NAMED + "const c0 = 10\n" + series("const c{j} = c{i} * c{i}", 99), "number-too-large", LAST + 8),
     "thirds": (NAMED + "const c0 = 1/3\n" + series("const c{j} = c{i} * c{i}", 99), "number-too-large", LAST + 14),
     "power-in-a-rule": (RULES + f"when true -[z]-> skip : {series('x', 999, ' * ')}", "number-too-large", LAST),
+    "sum-in-a-rule": (RULES + "when true -[z]-> skip : x + 1e100 * 1e50", "number-too-large", LAST),
+    "sum-in-a-guard": (RULES + "when -x - 1e100 * 1e50 < 0 -[z]-> skip", "number-too-large", LAST),
     "wider-range": (RULES + "var y : 0..1e18 + 1", "number-too-large", LAST),
     "patient": (NAMED.replace("0.9", "1 - 1e-100 / 2"), "bad-discount", 1),
     "large-bound": (query(f"F<={limits.STEP_BOUND + 1} q"), "bad-bound", LAST),

@@ -95,7 +95,7 @@ def chosen(condition: Mask, then: Ratios, otherwise: Ratios) -> Ratios:
 
 
 def combined(left: Ratios, operator: str, right: Ratios) -> tuple[Ratios, Mask | None]:
-    """`left operator right`, and the rows that have no value: a divisor is 0, or a product is past the limits."""
+    """`left operator right`, and the rows that have no value: a divisor is 0, or a result is past the limits."""
     if operator in ("min", "max"):
         return chosen(compared("<" if operator == "min" else ">", left, right), left, right), None
     fault = None
@@ -115,7 +115,7 @@ def combined(left: Ratios, operator: str, right: Ratios) -> tuple[Ratios, Mask |
     if size < _MACHINE:
         return result, fault
     result = result.reduced()
-    if operator in "*/" and result.size > limits.MAGNITUDE:
+    if result.size > limits.MAGNITUDE:
         divisor = result.divisor.astype(object)
         huge = (abs(result.above) > limits.MAGNITUDE * divisor) | (divisor >> limits.NUMBER_BITS != 0)
         result, fault = chosen(huge, Ratios.of([0]), result).reduced(), huge if fault is None else huge | fault

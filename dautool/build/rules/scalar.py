@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
+from dautool import limits
 from dautool.build.linear import within_limits
 from dautool.build.rules import nodes
 from dautool.build.rules.nodes import Exact, Node, simplest
@@ -22,7 +23,10 @@ State = tuple[int, ...]
 Function = Callable[[State], Exact]
 _Operation = Callable[[Exact, Exact], Exact]
 
-_TOTAL: dict[str, _Operation] = {"+": operator.add, "-": operator.sub, "min": min, "max": max}
+_OPERATIONS: dict[str, _Operation] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "%": operator.mod, "min": min, "max": max,
+    "/": lambda left, right: simplest(Fraction(left, right)),
+}  # fmt: skip
 
 
 class Functions:
@@ -84,14 +88,16 @@ def _remembering(function: Function) -> Function:
 
 
 def _operation(sign: str, span: Span) -> _Operation:
-    def partial(left: Exact, right: Exact) -> Exact:
-        if sign != "*" and not right:
-            raise error("division-by-zero", "division by zero", span)
-        if sign == "%":
-            return left % right
-        return within_limits(left * right if sign == "*" else simplest(Fraction(left, right)), span)
+    operation, low, high = _OPERATIONS[sign], -limits.MAGNITUDE, limits.MAGNITUDE
 
-    return _TOTAL.get(sign, partial)
+    def checked(left: Exact, right: Exact) -> Exact:
+        try:
+            result = operation(left, right)
+        except ZeroDivisionError:
+            raise error("division-by-zero", "division by zero", span) from None
+        return result if type(result) is int and low <= result <= high else within_limits(result, span)
+
+    return operation if sign in ("min", "max") else checked
 
 
 def _chain(operations: Sequence[_Operation], operands: Sequence[Function]) -> Function:
