@@ -17,6 +17,7 @@ from scipy.sparse import csgraph
 from dautool.arrays import Floats, Ints, Mask
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import marked, members
+from dautool.values import linear
 from dautool.values.bellman import Contests, Lotteries, Moves, backwards
 from dautool.values.order import distinct
 from dautool.values.precision import ROUNDING, TINY
@@ -27,6 +28,10 @@ NOISE = 32 * ROUNDING
 """A gain below this share of a state's magnitude may be rounding error, and changes no policy."""
 _PLAIN_ROUNDS = 8
 _ROUNDS = 200
+_MANY_STATES = 2000
+"""With more, a linear solve costs enough to be worth a head start."""
+_SWEPT_ROUNDS = 12
+_SWEEPS = 6
 _FEW = 30
 """Steering pays if fewer than one state in this many has improved."""
 
@@ -52,7 +57,9 @@ def maximise(options: Equations, reward: Floats, fine: bool = False, policy: Int
     In a game the agent switches only after the adversary's best reply is known; switching both at once can cycle.
     """
     value = np.zeros(options.states)
-    if policy is None:
+    if policy is None and isinstance(options, Lotteries) and options.states > _MANY_STATES:
+        policy = _head_start(options, reward)
+    elif policy is None:
         policy = options.best(options.worth(reward, value) if isinstance(options, Contests) else reward)
     tried, steer_at, improved = set(), 0, policy
     for round_number in count():
@@ -82,6 +89,20 @@ def maximise(options: Equations, reward: Floats, fine: bool = False, policy: Int
             steps = 64 << (round_number - _PLAIN_ROUNDS)
             _spread(options, reward, improved, policy, np.maximum(top, value), noise + np.zeros_like(top), steps)
     return Solution(value, policy, magnitude, worth, float(np.abs(top - value).max()))
+
+
+def _head_start(options: Lotteries, reward: Floats) -> Ints:
+    """A policy to begin with, from cheap rounds in which a few sweeps stand in for the linear solve."""
+    worth, policy = reward, options.best(reward)
+    for _ in range(_SWEPT_ROUNDS):
+        matrix, earned, value = options.matrix[policy], reward[policy], worth[policy]
+        for _ in range(_SWEEPS):
+            value = earned + matrix @ value
+        worth = options.worth(reward, linear.finite(value))
+        policy, before = options.best(worth), policy
+        if (worth[policy] <= worth[before] + NOISE * np.abs(value)).all():
+            break
+    return policy
 
 
 def _evaluate(

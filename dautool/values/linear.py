@@ -58,10 +58,10 @@ def along_scaled_paths(reward: Floats, successor: Ints, factor: Floats) -> Float
                 break
             total, factor = total + factor * total[successor], factor * factor[successor]
             successor = successor[successor]
-    return _finite(total)
+    return finite(total)
 
 
-def _finite(x: Floats) -> Floats:
+def finite(x: Floats) -> Floats:
     """What overflowed is wrong in any case, but must not be NaN, which would pass every later test for a rival."""
     return np.clip(np.where(np.isnan(x), 0, x), -1e200, 1e200)
 
@@ -106,7 +106,7 @@ def solver(matrix: csr_array, width: int) -> Callable[[Floats], Floats]:
     def iterated(reward: Floats) -> Floats:
         with np.errstate(all="ignore"):
             x, converged = _krylov(system, reward)
-        return _finite(x) if converged or width > _WIDEST_FACTORISED else _refined(_factorised(system), matrix)(reward)
+        return finite(x) if converged or width > _WIDEST_FACTORISED else _refined(_factorised(system), matrix)(reward)
 
     return iterated
 
@@ -125,7 +125,7 @@ def _refined(solve: Callable[[Floats], Floats], matrix: csr_array) -> Callable[[
     def refined(reward: Floats) -> Floats:
         with np.errstate(all="ignore"):
             x = solve(reward)
-            return _finite(x + solve(reward + matrix @ x - x))
+            return finite(x + solve(reward + matrix @ x - x))
 
     return refined
 
