@@ -10,6 +10,7 @@ import msgspec
 from dautool.cli.exits import BY_STATUS
 from dautool.cli.outcome import SCHEMA
 from dautool.views.diagnostics import DiagnosticJson
+from dautool.views.obligations import ObligedStateJson
 
 PATH = Path(__file__).parents[2] / "dautool/schema.json"
 RESULTS = {
@@ -40,7 +41,8 @@ RESULTS = {
 def generate():
     names = sorted({name for entry in RESULTS.values() for name in entry.split()})
     types = [getattr(import_module(f"dautool.views.{module}"), kind) for module, kind in (n.split(".") for n in names)]
-    for kind in types:  # from Python 3.14 on, msgspec looks for the types of inherited fields in the wrong module
+    # From Python 3.14 on, msgspec looks for the types of inherited fields in the wrong module.
+    for kind in (*types, ObligedStateJson):
         kind.__annotations__ = get_type_hints(kind, include_extras=True)
     (diagnostic, *references), definitions = msgspec.json.schema_components([DiagnosticJson, *types])
     reference = dict(zip(names, references, strict=True))
