@@ -3,14 +3,13 @@
 import json
 from importlib import import_module
 from pathlib import Path
-from typing import get_type_hints
 
 import msgspec
 
 from dautool.cli.exits import BY_STATUS
 from dautool.cli.outcome import SCHEMA
+from dautool.views import check_json
 from dautool.views.diagnostics import DiagnosticJson
-from dautool.views.obligations import ObligedStateJson
 
 PATH = Path(__file__).parents[2] / "dautool/schema.json"
 RESULTS = {
@@ -41,9 +40,9 @@ RESULTS = {
 def generate():
     names = sorted({name for entry in RESULTS.values() for name in entry.split()})
     types = [getattr(import_module(f"dautool.views.{module}"), kind) for module, kind in (n.split(".") for n in names)]
-    # From Python 3.14 on, msgspec looks for the types of inherited fields in the wrong module.
-    for kind in (*types, ObligedStateJson):
-        kind.__annotations__ = get_type_hints(kind, include_extras=True)
+    # From Python 3.14 on, msgspec looks for the types of inherited fields in the module of the subclass.
+    for names_there in (vars(import_module(kind.__module__)) for kind in types):
+        names_there.update(vars(check_json) | names_there)
     (diagnostic, *references), definitions = msgspec.json.schema_components([DiagnosticJson, *types])
     reference = dict(zip(names, references, strict=True))
     for definition in definitions.values():
