@@ -15,6 +15,10 @@ def under_min(states):
     return models.graph(states).replace("discounted 0.9", "min")
 
 
+def untidy(lines):
+    return [f"s{k:06} -[go]-> s{k + 1:06}" + " " * (k % 2) for k in range(lines)]
+
+
 def diff(folder, states):
     old = models.graph(states)
     return ["diff", saved(folder, old, "old.dau"), saved(folder, old.replace("discounted 0.9", "discounted 0.5"))]
@@ -34,17 +38,15 @@ CASES = [
     on("check --json", "states, from rules", 2500, models.grid),
     Case("check", "states, from DRN", 5000, lambda folder, n: ["check", models.drn_import(folder, n)]),
     Case("check", "states, from PRISM", 10_000, lambda folder, n: ["check", models.prism_import(folder, n)]),
-    on("check", "actions of one state", 3000, models.fan),
     on("check --json", "actions of one state", 3000, models.fan),
-    on("check --json", "outcomes of one action", 1000, models.spray),
+    on("check --json", "outcomes of one action", 3000, models.spray),
     on("check", "steps of a counterexample", 3000, models.corridor),
     on("check --json", "steps of a counterexample", 3000, models.corridor),
     on("check", "specs", 30, models.many_specs),
     on("check --json", "labels", 500, models.many_labels),
     on("obligations", "states", 300, lambda n: models.graph(n, 4)),
     on("obligations --json", "states", 300, lambda n: models.graph(n, 4)),
-    on("obligations --json", "states, chain", 500, models.chain),
-    on("obligations --json", "actions of one state", 100, models.fan),
+    on("obligations --json", "actions of one state", 1000, models.fan),
     on("obligations", "labels", 3, lambda n: models.graph(50, n)),
     Case("diff", "states", 1000, diff),
     Case("report", "states", 500, report),
@@ -54,5 +56,5 @@ CASES = [
     ),
     on("export --format drn", "labels", 500, models.many_labels),
     on("fmt --check", "states", 1000, models.graph),
-    on("fmt --diff", "states", 1000, models.graph),
+    on("fmt --diff", "lines, half of them untidy", 3000, untidy),
 ]
