@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 
 from dautool.arrays import Ints, Mask
-from dautool.formats.explicit import Explicit
+from dautool.formats.explicit import UNNAMED_REWARD, Explicit
 from dautool.formats.umb import FINEST, UNNAMED_IN_UMB, read_umb
 
 Language = Literal["prism", "jani"]
@@ -74,6 +74,8 @@ def build(path: Path, language: Language, values: Mapping[str, Fraction | bool],
             return storm.instantiate_constants(_parsed(storm, path, language), constants)[0]
 
         program = fresh()
+        if language == "prism" and {"", UNNAMED_REWARD} <= {structure.name for structure in program.reward_models}:
+            raise Refusal(f"the reward structure with no name is called `{UNNAMED_REWARD}`, and so is another")
         if _free_initial_values(program, language) > max_states:
             return None
         declared = (dict(_constants(program)), _declared_actions(program)) if language == "prism" else ({}, [])
@@ -90,6 +92,7 @@ def build(path: Path, language: Language, values: Mapping[str, Fraction | bool],
             return None
         if (model := _built(storm, fresh(), storm.Rational, max_states)) is None:
             return None
+        _check_names(model)
         storm.io.export_to_drn(model, path.with_suffix(".drn"))
         actions = _mixed_actions(model) if program.model_type.name == "DTMC" else None
         labels = sorted(model.labeling.get_labels())
@@ -185,6 +188,19 @@ def _size(variable: Any, language: Language) -> float:
 def _is_given(expression: Any) -> bool:
     """stormpy has no test for an expression that was left out, and crashes on any use of one but printing."""
     return expression is not None and str(expression) != "__storm::notinitialized__"
+
+
+def _check_names(model: Any) -> None:
+    """JANI allows any text as a name, and Storm writes it into DRN as it is, where it may mean something else."""
+    kinds = (
+        ("reward", model.reward_models, r"\s|^@|^//"),
+        ("label", model.labeling.get_labels(), r'["\n\r]|^[\[{]|^//'),
+        ("action", model.choice_labeling.get_labels(), r'["\n\r\[]|(?:^|\s)//'),
+    )
+    for kind, names, unfit in kinds:
+        for name in sorted(names):
+            if found := re.search(unfit, name):
+                raise Refusal(f"it cannot hand over the {kind} `{name}`, for the {found[0]!r} in that name")
 
 
 def _constants(program: Any) -> Iterator[tuple[str, Fraction | bool]]:

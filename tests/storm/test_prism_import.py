@@ -139,6 +139,10 @@ def test_commands_of_a_chain_that_overlap_are_one_action(check):
     assert "import-name" in [d.code for d in result.diagnostics]
 
 
+def test_two_reward_structures_cannot_both_be_called_reward(check):
+    assert "`reward`, and so is another" in fault(check, ROBOT.replace('"time"', '"reward"'), f"{SET} : reward").message
+
+
 def test_names_that_storm_also_uses(check):
     text = """mdp const int LOW; const double COST; module m x:[LOW..0] init 0; [a] true -> (x'=LOW); endmodule
     label "out_of_bounds" = x<0; rewards "default" true : COST; endrewards"""
@@ -200,6 +204,7 @@ def test_jani_with_locations_and_decimals(check):
     result = check(json.dumps(model), ": 0", "m.jani", formulas="goal")
     assert [row[4] for row in exact(result)] == [Fraction(9, 10), Fraction(1, 10), 1]
     assert result.specs[0].holds_in == ("_loc_robot=1",)
+    assert "the label `//goal`" in fault(check, json.dumps(model).replace("goal", "//goal"), ": 0", "m.jani").message
     free = {"name": "n", "type": {"kind": "bounded", "base": "int", "lower-bound": 0, "upper-bound": 10**9}}
     unset = model | {"variables": [*model["variables"], free]}
     assert fault(check, json.dumps(unset), ": 0", "m.jani").code == "too-many-states"
