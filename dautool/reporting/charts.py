@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from dautool.api.results import ActionResult, LearnedWeight, StateResult
 from dautool.model.criteria import CRITERIA, Criterion
+from dautool.model.weights import Unknown
 from dautool.views.check_text import action_word, digits_for, value_text
 
 _MOST_ACTIONS = 12
@@ -69,15 +70,19 @@ def action_chart(state: StateResult, criterion: Criterion) -> Chart:
     return Chart(state.name, [bar(action) for action in actions], axis(max(map(strength, actions))), hidden)
 
 
-def weight_chart(weights: Sequence[LearnedWeight], most: int) -> Chart:
-    """Each bar is the estimate ± 1.96 standard errors."""
-    ends = [
-        (float(w.estimate) - _Z * (w.std_error or 0), float(w.estimate) + _Z * (w.std_error or 0))
-        for w in weights[:most]
-    ]
+def weight_chart(weights: Sequence[LearnedWeight], unknowns: Sequence[Unknown], most: int) -> Chart:
+    """Each bar is the estimate ± 1.96 standard errors, as far as the weight's bounds allow."""
+    ends = [_interval(weight, unknown) for weight, unknown in zip(weights[:most], unknowns, strict=False)]
     axis, bars = _Axis([0, *(end for pair in ends for end in pair)]), []
     for weight, (low, high) in zip(weights, ends, strict=False):
         spread = "" if weight.std_error is None else f" ({value_text(low, 3)} to {value_text(high, 3)})"
         estimate = float(weight.estimate)
         bars.append(Bar(weight.name, axis(low), axis(high), axis(estimate), value_text(estimate) + spread))
     return Chart("Learned weights", bars, axis(0), len(weights) - len(bars))
+
+
+def _interval(weight: LearnedWeight, unknown: Unknown) -> tuple[float, float]:
+    estimate, reach = float(weight.estimate), _Z * (weight.std_error or 0)
+    low = -math.inf if unknown.low is None else float(unknown.low)
+    high = math.inf if unknown.high is None else float(unknown.high)
+    return max(estimate - reach, low), min(estimate + reach, high)

@@ -116,7 +116,8 @@ def content(result: CheckResult, found: Discovered | str, text: str | None) -> d
         "criterion_words": CRITERIA[result.criterion].sentence,
         "accumulation": accumulation_text(model),
         "maximised": problem.maximised,
-        "weights": result.learning and weight_chart(result.learning.weights, _MOST_WEIGHTS),
+        "weights": result.learning
+        and weight_chart(result.learning.weights, problem.model.weights.unknowns, _MOST_WEIGHTS),
         "fit": analysis.fit and [learning_text(analysis.fit, False)[0], *learning_remarks(analysis.fit)],
         "fixed": {name: f"{float(value):g}" for name, value in list(model.weights.fixed.items())[:_MOST_WEIGHTS]},
         "overrides": {name: expr.span.text for name, expr in problem.scope.overrides.items()},

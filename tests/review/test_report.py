@@ -124,3 +124,22 @@ def test_a_big_model_shows_the_neighbourhood_of_the_evidence(opened, tmp_path):
     assert {"x=0", "x=20000"} <= set(marks(page))
     page.emulate_media(media="print")
     assert not page.is_visible("#next")
+
+
+def test_described_states_and_bounded_weights(tmp_path):
+    text = """accumulate discounted 0.5
+initial s
+final t, u
+weight w in [-9, 0]
+s -[go]-> t : w
+s -[stay]-> u
+describe s "the lift is full"
+trace a = s t
+trace b = s u
+prefer a ~ b : 4
+require r: X u
+"""
+    dautool.report("m.dau", tmp_path / "m.html", text=text)
+    page = words(tmp_path / "m.html")
+    assert "In the state “the lift is full”, the action “go” leads to t." in page
+    assert re.search(r"\(-[0-9.]+ to 0\)", page)
