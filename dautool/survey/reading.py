@@ -103,14 +103,18 @@ def _read_table(
         return read_matrix(read_sheet(matrix, collector.faults), collector)
     if form := form_header(headers, collector.names):
         return read(form, read_form)
+    layouts: list[Sequence[str]] = [("winner", "loser"), ("left", "right", "choice")]
     if headers:
-        Roles(_likeliest(headers, [setting.value for setting in mapping]), mapping).check()
+        roles = Roles(_likeliest(headers, [setting.value for setting in mapping]), mapping)
+        roles.check()
+        if any(len(sides) == 2 for sides in roles.features().values()):
+            layouts = [("choice", *roles.header.keys)]
     advice = (
         "its header needs `winner` and `loser`; or `choice` with `left` and `right`, or with `left_w` and `right_w` for"
         " each weight w; or questions such as `a vs b`; or the names of a matrix's rows."
         " Name other headers, as in `with choice = pref, left_age = age_a, right_age = age_b`"
     )
-    raise _no_header(source, headers, [("winner", "loser"), ("left", "right", "choice")], advice)
+    raise _no_header(source, headers, layouts, advice)
 
 
 def _pair_reader(roles: Roles, names: Collection[str], weights: Collection[str] | None) -> _Reader | None:

@@ -374,3 +374,8 @@ def test_pooled_voters_give_the_same_wins(read, monkeypatch):
     pooled = read(text)[0]
     assert wins(separate) == wins(pooled) == {("x1", "x2"): 2, ("x1", "x3"): 2, ("x2", "x3"): 1, ("x3", "x2"): 4}
     assert (len(separate.respondents), len(pooled.respondents)) == (5, 0)
+
+
+def test_feature_columns_with_no_choice(read):
+    [found] = read("left_age,right_age,chosen\n1,2,left\n")[1]
+    assert found.message.endswith("has no column `choice`") and "with choice =" in found.help
