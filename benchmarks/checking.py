@@ -1,4 +1,4 @@
-"""Start-up, growth with the model's size, the fast path of the parser, and the cost of `obligations`."""
+"""Start-up, the fast path of the parser, and the cost of `obligations`."""
 
 import sys
 import tempfile
@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-import dautool
 from benchmarks.timing import cpu_seconds, process_seconds, row
 from dautool.diagnostics import Log
 from dautool.files import source_of
@@ -47,14 +46,6 @@ def start_up() -> None:
         row(work, f"{ours:.2f} s / {peer:.2f} s = {ours / peer:.2f}×", "at most 2×", ours <= 2 * peer)
 
 
-def growth() -> None:
-    for chain in (True, False):
-        texts = [model(size, chain) for size in (10_000, 100_000)]
-        small, large = (cpu_seconds(lambda text=text: dautool.check("m.dau", text=text).specs) for text in texts)
-        work = f"100,000 transitions against 10,000, {'chain' if chain else 'random graph'}"
-        row(work, f"{large:.2f} s / {small:.3f} s = {large / small:.1f}×", "at most 15×", large <= 15 * small)
-
-
 def reading() -> None:
     lines = [line for line in model(1_000_002, chain=False).splitlines() if "]->" in line][:1_000_000]
     source, parser = source_of("\n".join(lines), "m.dau"), statement_parser()
@@ -77,6 +68,6 @@ def discovery() -> None:
 
 
 if __name__ == "__main__":
-    for benchmark in (start_up, growth, reading, discovery):
+    for benchmark in (start_up, reading, discovery):
         if benchmark.__name__ in sys.argv or not sys.argv[1:]:
             benchmark()

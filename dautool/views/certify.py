@@ -53,7 +53,7 @@ class CertificateJson(TypedDict):
     region: str | None
 
 
-class AdmissibleJson(TypedDict):
+class AdmissibleWeightsJson(TypedDict):
     unknowns: list[str]
     answers: float
     confidence: float | None
@@ -68,7 +68,7 @@ class CertifyJson(TypedDict):
     model: ModelJson
     criterion: CriterionNameJson
     maximised: NotRequired[str]
-    admissible: AdmissibleJson
+    admissible: AdmissibleWeightsJson
     specs: list[CertificateJson]
 
 
