@@ -19,8 +19,9 @@ from dautool.formats.drn_writer import write_drn
 from dautool.formats.writing import Exported
 from dautool.model.automaton import Model
 from dautool.model.weights import Weights
+from tests.public_data import PUBLIC_DATA
 
-DATA = Path(__file__).parents[2] / "shared" / "data" / "prism"
+DATA = PUBLIC_DATA / "prism"
 TARGETS = {"0.9": 1, "0.99": 0.4}
 SAMPLES = {
     "random": lambda: random_graph(200_000),

@@ -15,7 +15,7 @@ from dautool.graph.choices import ChoiceGraph
 from dautool.model.criteria import HIGH, LOW
 from dautool.values.accuracy import accurate_values
 from dautool.values.enclosure import enclose
-from dautool.values.problem import Problem
+from dautool.values.problem import ValueProblem
 from dautool.values.ranking import Precision, rank_actions
 
 SHAPES = {  # each has six transitions for each state that is asked for
@@ -38,7 +38,7 @@ def seconds(sample: Sample, discount: Fraction | None, repeats: int = 1) -> floa
 
 def low_and_high(sample: Sample, discount: Fraction) -> None:
     for aim in (LOW, HIGH):
-        accurate_values(enclose(Problem(*sample, discount, aim)), Precision())
+        accurate_values(enclose(ValueProblem(*sample, discount, aim)), Precision())
 
 
 def against_storm(discount: str, factor: int, states: int, shapes: list[str]) -> None:

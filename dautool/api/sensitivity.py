@@ -17,7 +17,7 @@ from dautool.files import StrPath
 from dautool.robustness import questions
 from dautool.robustness.findings import Bounds, Respondents, Reversal, Variation
 from dautool.robustness.people import groups_of
-from dautool.robustness.trials import Study, Trial
+from dautool.robustness.trials import Baseline, Trial
 
 TIMEOUT = 120.0
 
@@ -68,20 +68,20 @@ def sensitivity(
         weighted, fit = weigh(problem, log, options)
         analysis = analyse(problem, weighted, fit, log, share(min_support, "min-support"))
         log.raise_errors()
-        study = Study(problem, Trial(weighted, fit), options.get("seed", 0), Deadline())
+        baseline = Baseline(problem, Trial(weighted, fit), options.get("seed", 0), Deadline())
         if by is not None and fit is None:
             raise error("bad-option", f"`{problem.file}` has no unknown weights, so `by` has no answers to divide")
-        groups = {} if by is None else groups_of(study.answers, by)
-        result = SensitivityResult(CheckResult((), analysis), tuple(questions.variations(study, others)))
+        groups = {} if by is None else groups_of(baseline.answers, by)
+        result = SensitivityResult(CheckResult((), analysis), tuple(questions.variations(baseline, others)))
         if fit is not None:
-            bounds = questions.proven_bounds(study)
-            study = replace(study, deadline=deadline)
+            bounds = questions.proven_bounds(baseline)
+            baseline = replace(baseline, deadline=deadline)
             result = replace(
                 result,
                 bounds=bounds,
-                groups=tuple(questions.by_group(study.until(1 / 3), groups)),
-                respondents=questions.respondents(study.until(1 / 2)),
-                reversals=tuple(questions.reversals(study)),
+                groups=tuple(questions.by_group(baseline.until(1 / 3), groups)),
+                respondents=questions.respondents(baseline.until(1 / 2)),
+                reversals=tuple(questions.reversals(baseline)),
             )
             _report_unfinished(result, len(groups), log)
     return replace(result, check=CheckResult(log.diagnostics, analysis))

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from dautool.arrays import Floats, Mask
 from dautool.belief.cells import value_pieces
 from dautool.belief.fitting import fit
-from dautool.belief.formulas import Formula
+from dautool.belief.formulas import Encoding
 from dautool.belief.game import Game, Observations
 from dautool.belief.gaps import TOLERANCE, gap_ranges, impossible, smoothed
 from dautool.belief.polytopes import Piece, closed_form_pieces, has_closed_form
@@ -146,7 +146,7 @@ def belief_with_values(
     """A point of the transition polytope: a belief that one observation admits with the optimal values (S,), if any."""
     if len(observation) != 1 or not tolerance > 0:
         raise ValueError("a transition polytope takes one observation, and a positive tolerance")
-    formula = Formula(game, observation, prior or Prior.of(game), tolerance, np.asarray(values, dtype=float))
+    formula = Encoding(game, observation, prior or Prior.of(game), tolerance, np.asarray(values, dtype=float))
     return formula.of_beliefs().belief()
 
 
@@ -165,7 +165,9 @@ def smtlib(
     and otherwise the bilinear system in values and probabilities.
     """
     prior = prior or Prior.of(game)
-    formula = Formula(game, observations, prior, tolerance, None if values is None else np.asarray(values, dtype=float))
+    formula = Encoding(
+        game, observations, prior, tolerance, None if values is None else np.asarray(values, dtype=float)
+    )
     linear = values is None and independent(observations, prior)
     return (formula.of_values() if linear else formula.of_beliefs()).smtlib(comments)
 
@@ -177,8 +179,8 @@ class _Question:
     prior: Prior
     tolerance: float
 
-    def formula(self, which: Sequence[int]) -> Formula:
-        return Formula(self.game, self.observations.take(list(which)), self.prior, self.tolerance)
+    def formula(self, which: Sequence[int]) -> Encoding:
+        return Encoding(self.game, self.observations.take(list(which)), self.prior, self.tolerance)
 
     def admits(self, belief: Floats) -> bool:
         return membership(self.game, self.observations, belief, prior=self.prior, tolerance=self.tolerance).admissible

@@ -21,7 +21,7 @@ from dautool.belief.smt import Conjunction, Term, rational
 Row = tuple[int, int, int]
 
 
-class Formula(Conjunction):
+class Encoding(Conjunction):
     """A conjunction about some observations, which starts empty.
 
     With `values` (S,), the values are those numbers and not symbols, and may be off by the tolerance.
@@ -40,7 +40,7 @@ class Formula(Conjunction):
             for n in range(len(observations))
         ]
 
-    def of_values(self) -> Formula:
+    def of_values(self) -> Encoding:
         """Say that the values are admissible. This is linear, and exact if the observations are independent.
 
         Each row's return lies between the least and the greatest that the prior allows. Where policies share a row this
@@ -67,7 +67,7 @@ class Formula(Conjunction):
                 self.claim(make.Or(make.LE(change, end) for end in ends))
         return self
 
-    def of_beliefs(self) -> Formula:
+    def of_beliefs(self) -> Encoding:
         """Say that one belief has the values and the observed gaps. This is linear only if the values are numbers."""
         self.linear = self._slack > 0
         for n in range(len(self.observations)):

@@ -22,7 +22,7 @@ from dautool.values.elimination import Equation, solve_linear
 from dautool.values.iteration import maximise
 from dautool.values.order import best_of
 from dautool.values.precision import ROUNDING, Budget
-from dautool.values.problem import Problem
+from dautool.values.problem import ValueProblem
 
 _BATCH_EDGES = 100_000
 _UNDERFLOW = 1e-140
@@ -103,7 +103,7 @@ class Game:
         weights = self.weights(points)
         chances = None if self.probability is None else self.probability.take(np.tile(edges, count))
         numbers = Numbers.of_floats((weights[:, edges] / unit[:, None]).ravel())
-        problem = Problem(played.repeated(count), numbers, chances, self.discount, self.aim)
+        problem = ValueProblem(played.repeated(count), numbers, chances, self.discount, self.aim)
         value = self.aim.sign * maximise(problem.equations, problem.reward).value.reshape(count, -1) * unit[:, None]
         signed = np.where(self.allowed, self.aim.sign * self.per_choice(self.per_edge(weights, value)), -np.inf)
         best = self.aim.sign * np.maximum.reduceat(signed, graph.choice_start[:-1], axis=1)

@@ -14,7 +14,7 @@ from dautool.learning.fitting import DIRECT
 from dautool.learning.gaps import Gaps
 from dautool.learning.holdout import cross_validate
 from dautool.learning.posterior import Posterior
-from dautool.learning.problem import Problem
+from dautool.learning.problem import FitProblem
 from dautool.model.weights import Weights
 from dautool.survey.answers import Answers
 
@@ -24,7 +24,7 @@ def fit_direct(
 ) -> Fit:
     """The posterior mode, and what surrounds it. Without a `log`, the work of finding warnings is saved."""
     pairs = Pairs.of(answers)
-    problem = Problem.of(design, weights, pairs)
+    problem = FitProblem.of(design, weights, pairs)
     posterior = Posterior.of(problem, answers, prior_width)
     logistic, mode = posterior.logistic, posterior.mode
     if log is not None:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from dautool.arrays import Floats
 from dautool.learning.logistic import Logistic, Mode, sigmoid
-from dautool.learning.problem import Problem
+from dautool.learning.problem import FitProblem
 from dautool.learning.sampling import truncated_normal
 from dautool.learning.separation import Separation
 from dautool.survey.answers import Answers
@@ -24,7 +24,7 @@ _MOST_PUSHED = 50
 class Posterior:
     """z ~ N(mean, root rootᵀ), given the problem's inequalities. Each part is worked out when it is first needed."""
 
-    problem: Problem
+    problem: FitProblem
     logistic: Logistic
     mode: Mode
     answers: Answers
@@ -32,7 +32,7 @@ class Posterior:
     """The spread of named weights, in their units, along a direction that changes no compared pair."""
 
     @classmethod
-    def of(cls, problem: Problem, answers: Answers, prior_width: float = 1.0) -> Posterior:
+    def of(cls, problem: FitProblem, answers: Answers, prior_width: float = 1.0) -> Posterior:
         return cls(problem, *problem.with_chosen_prior(prior_width), answers)
 
     @cached_property
@@ -102,7 +102,7 @@ class Posterior:
         return self.separation.pushed(points, random)
 
 
-def _clustering(problem: Problem, logistic: Logistic, mode: Mode, answers: Answers, root: Floats) -> Floats:
+def _clustering(problem: FitProblem, logistic: Logistic, mode: Mode, answers: Answers, root: Floats) -> Floats:
     """The `widening` for the respondents who are known. Each one's score is centred on their share of the total."""
     pairs, contrasts = problem.pairs, logistic.contrasts
     rows = np.flatnonzero(answers.respondent >= 0)

@@ -24,7 +24,7 @@ WEAK_SCALE = 2.5
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class FitProblem:
     """The parameters z are (u, b) if `scaled`, and otherwise u alone, with b = 1. The weights are
 
         θ = centre + unit · (basis u) / b.
@@ -50,7 +50,7 @@ class Problem:
     logistic: Logistic
 
     @classmethod
-    def of(cls, design: Design, weights: Weights, pairs: Pairs) -> Problem:
+    def of(cls, design: Design, weights: Weights, pairs: Pairs) -> FitProblem:
         _refuse_too_large(design, weights)
         region = region_of(weights.unknowns, weights.assumptions)
         table = pairs.relative(design.matrix.toarray())

@@ -9,15 +9,15 @@ import numpy as np
 from dautool.arrays import Ints
 from dautool.diagnostics import listed, unknown_name
 from dautool.progress import progress
-from dautool.robustness.trials import Study, Trial
+from dautool.robustness.trials import Baseline, Trial
 from dautool.survey.answers import Answers
 from dautool.survey.merge import subset
 from dautool.survey.sheet import folded
 
 
-def without_each_respondent(study: Study) -> Iterator[tuple[list[str], Trial]]:
+def without_each_respondent(baseline: Baseline) -> Iterator[tuple[list[str], Trial]]:
     """Those with the most answers first, until time runs out. People who answered exactly alike share a trial."""
-    answers = study.answers
+    answers = baseline.answers
     alike: dict[bytes, list[int]] = {}
     table = np.column_stack([answers.left, answers.right, answers.outcome, answers.count])
     for person, rows in _rows_by(answers.respondent):
@@ -25,10 +25,10 @@ def without_each_respondent(study: Study) -> Iterator[tuple[list[str], Trial]]:
             alike.setdefault(table[rows].tobytes(), []).append(person)
     with progress("dropping respondents", "fits", len(alike)) as advance:
         for key in sorted(alike, key=len, reverse=True):
-            if study.deadline.passed:
+            if baseline.deadline.passed:
                 return
             rest = subset(answers, np.flatnonzero(answers.respondent != alike[key][0]))
-            yield [answers.respondents[person] for person in alike[key]], study.relearned(rest)
+            yield [answers.respondents[person] for person in alike[key]], baseline.relearned(rest)
             advance(1)
 
 

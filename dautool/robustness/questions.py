@@ -25,7 +25,7 @@ from dautool.robustness.bounds import borda_after_change, borda_after_reversals,
 from dautool.robustness.findings import Bound, Bounds, Respondents, Reversal, ReversedAnswers, SpecOutcome, Variation
 from dautool.robustness.people import without_each_respondent
 from dautool.robustness.reversal import overturning
-from dautool.robustness.trials import Study, Trial
+from dautool.robustness.trials import Baseline, Trial
 from dautool.survey.answers import Answers
 from dautool.survey.merge import subset
 
@@ -37,35 +37,35 @@ def nearby_discounts(discount: Fraction) -> tuple[Fraction, Fraction]:
     return max(2 * discount - 1, discount / 2), (1 + discount) / 2
 
 
-def variations(study: Study, discounts: Sequence[Fraction]) -> Iterator[Variation]:
+def variations(baseline: Baseline, discounts: Sequence[Fraction]) -> Iterator[Variation]:
     """Other discounts, with the weights learned again; the other criteria; and a wider prior."""
-    base, model = study.base, study.problem.model
+    base, model = baseline.trial, baseline.problem.model
     for discount in discounts:
-        trial = study.relearned(model=replace(model, discount=discount))
-        yield _variation(study, "discount", number_text(discount), trial)
+        trial = baseline.relearned(model=replace(model, discount=discount))
+        yield _variation(baseline, "discount", number_text(discount), trial)
     for criterion, order in CRITERIA.items():
         possible = not order.needs_probabilities or (model.discount is not None and model.probability is not None)
         if possible and criterion != base.weighted.criterion:
-            specs = study.problem.specs
+            specs = baseline.problem.specs
             if not order.allows_conditions:
                 specs = tuple(spec for spec in specs if not has_condition(spec.formula))
             yield _variation(
-                study, "criterion", criterion, Trial(replace(base.weighted, criterion=criterion), None), specs
+                baseline, "criterion", criterion, Trial(replace(base.weighted, criterion=criterion), None), specs
             )
     if base.fit is not None and base.fit.method == DIRECT:
-        yield _variation(study, "prior", str(PRIOR_WIDENING), study.relearned(prior_width=PRIOR_WIDENING))
+        yield _variation(baseline, "prior", str(PRIOR_WIDENING), baseline.relearned(prior_width=PRIOR_WIDENING))
 
 
-def by_group(study: Study, groups: Mapping[str, Ints]) -> Iterator[Variation]:
+def by_group(baseline: Baseline, groups: Mapping[str, Ints]) -> Iterator[Variation]:
     """Each group's own verdicts with their support, until time runs out."""
     for name, rows in groups.items():
-        if study.deadline.passed:
+        if baseline.deadline.passed:
             return
-        trial = study.relearned(subset(study.answers, rows))
-        found = replace(_variation(study, "group", name, trial), answers=float(study.answers.count[rows].sum()))
+        trial = baseline.relearned(subset(baseline.answers, rows))
+        found = replace(_variation(baseline, "group", name, trial), answers=float(baseline.answers.count[rows].sum()))
         if trial.fit is not None and trial.fit.draws is not None:
             draws = trial.fit.draws(draws_for(trial.weighted))
-            passes, fails = verdicts_in_draws(trial.weighted, study.problem.specs, draws)
+            passes, fails = verdicts_in_draws(trial.weighted, baseline.problem.specs, draws)
             specs = (
                 spec
                 if spec.verdict is None
@@ -76,37 +76,39 @@ def by_group(study: Study, groups: Mapping[str, Ints]) -> Iterator[Variation]:
         yield found
 
 
-def respondents(study: Study) -> Respondents | None:
+def respondents(baseline: Baseline) -> Respondents | None:
     """`None` unless some known respondent can be dropped with answers left."""
-    people = np.unique(study.answers.respondent)
+    people = np.unique(baseline.answers.respondent)
     if len(people) < 2:
         return None
     decisive: list[Variation] = []
-    tried, most, low, high = 0, 0, study.base.theta, study.base.theta
-    for names, trial in without_each_respondent(study):
-        found = _variation(study, "respondent", names[0], trial)
+    tried, most, low, high = 0, 0, baseline.trial.theta, baseline.trial.theta
+    for names, trial in without_each_respondent(baseline):
+        found = _variation(baseline, "respondent", names[0], trial)
         decisive += [replace(found, value=name) for name in names if found.changed]
         tried, most = tried + len(names), max(most, found.states_changed)
         low, high = np.minimum(low, trial.theta), np.maximum(high, trial.theta)
-    ranges = tuple(zip(_names(study), low.tolist(), high.tolist(), strict=True))
+    ranges = tuple(zip(_names(baseline), low.tolist(), high.tolist(), strict=True))
     return Respondents(int((people >= 0).sum()), tried, tuple(decisive), most, ranges)
 
 
-def reversals(study: Study) -> Iterator[Reversal]:
+def reversals(baseline: Baseline) -> Iterator[Reversal]:
     """One for each decided spec that depends on the weights. Each gets an equal share of the time that is left."""
-    specs = [spec for spec in study.problem.specs if spec.formula.deontic and study.base.verdict(spec) is not None]
+    specs = [
+        spec for spec in baseline.problem.specs if spec.formula.deontic and baseline.trial.verdict(spec) is not None
+    ]
     for done, spec in enumerate(specs):
-        amounts, finished = overturning(study.until(1 / (len(specs) - done)), spec)
+        amounts, finished = overturning(baseline.until(1 / (len(specs) - done)), spec)
         rows = [] if amounts is None else [(row, amount) for row, amount in enumerate(amounts.tolist()) if amount]
-        yield Reversal(spec.name, tuple(_reversed(study.answers, *row) for row in rows), finished)
+        yield Reversal(spec.name, tuple(_reversed(baseline.answers, *row) for row in rows), finished)
 
 
-def proven_bounds(study: Study) -> Bounds:
+def proven_bounds(baseline: Baseline) -> Bounds:
     """The bounds of the two-step methods, whichever method the file is learned by."""
-    model, answers = study.problem.model, study.answers
+    model, answers = baseline.problem.model, baseline.answers
     gain, linear = None, False
     if model.discount is not None:
-        problem = least_squares_of(model, study.problem.survey.compared, answers, model.weights.fixed)
+        problem = least_squares_of(model, baseline.problem.survey.compared, answers, model.weights.fixed)
         gain, linear = problem.gain, not problem.region.inequalities
     wins = response_matrix(Pairs.of(answers), name_order(answers))
     sums = np.asarray(wins.sum(axis=1), dtype=float)
@@ -130,23 +132,23 @@ def proven_bounds(study: Study) -> Bounds:
 
 
 def _variation(
-    study: Study,
+    baseline: Baseline,
     kind: Literal["discount", "criterion", "prior", "group", "respondent"],
     value: str,
     trial: Trial,
     specs: Sequence[Spec] | None = None,
 ) -> Variation:
     outcomes = []
-    for spec in study.problem.specs if specs is None else specs:
-        before = study.base.verdict(spec)
+    for spec in baseline.problem.specs if specs is None else specs:
+        before = baseline.trial.verdict(spec)
         after = trial.verdict(spec) if spec.formula.deontic else before
         outcomes.append(SpecOutcome(spec.name, after, after is not before))
-    weights = tuple(zip(_names(study), trial.theta.tolist(), strict=True)) if trial.fit else ()
-    return Variation(kind, value, tuple(outcomes), int(trial.differs_in(study.base).sum()), None, weights)
+    weights = tuple(zip(_names(baseline), trial.theta.tolist(), strict=True)) if trial.fit else ()
+    return Variation(kind, value, tuple(outcomes), int(trial.differs_in(baseline.trial).sum()), None, weights)
 
 
-def _names(study: Study) -> list[str]:
-    return [unknown.name for unknown in study.problem.model.weights.unknowns]
+def _names(baseline: Baseline) -> list[str]:
+    return [unknown.name for unknown in baseline.problem.model.weights.unknowns]
 
 
 def _reversed(answers: Answers, row: int, count: float) -> ReversedAnswers:

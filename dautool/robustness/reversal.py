@@ -17,7 +17,7 @@ import numpy as np
 from dautool.arrays import Floats, Ints
 from dautool.build.specs import Spec
 from dautool.checking.draws import draws_for, verdicts_in_draws
-from dautool.robustness.trials import Study
+from dautool.robustness.trials import Baseline
 from dautool.survey.answers import Answers
 from dautool.survey.merge import subset
 
@@ -31,11 +31,11 @@ class _OutOfTime(Exception):
     pass
 
 
-def overturning(study: Study, spec: Spec) -> tuple[Floats | None, bool]:
+def overturning(baseline: Baseline, spec: Spec) -> tuple[Floats | None, bool]:
     """(rows,): how many of each row's answers to reverse, or `None`; and whether the search ended before time did."""
-    search = _Search(study, spec)
+    search = _Search(baseline, spec)
     with suppress(_OutOfTime):
-        for target in _targets(study, spec):
+        for target in _targets(baseline, spec):
             search.along(target)
         search.singles()
         search.prune()
@@ -52,19 +52,19 @@ def with_reversed(answers: Answers, amounts: Floats) -> Answers:
     )
 
 
-def _targets(study: Study, spec: Spec) -> Iterator[Floats]:
+def _targets(baseline: Baseline, spec: Spec) -> Iterator[Floats]:
     """Weights to move towards: the mean of nearby ones with the other verdict, a few of those, and −θ."""
-    base, theta = study.base, study.base.theta
-    unknowns = study.problem.model.weights.unknowns
+    base, theta = baseline.trial, baseline.trial.theta
+    unknowns = baseline.problem.model.weights.unknowns
     low = np.array([-np.inf if unknown.low is None else unknown.low for unknown in unknowns], dtype=float)
     high = np.array([np.inf if unknown.high is None else unknown.high for unknown in unknowns], dtype=float)
     if base.fit is not None and base.fit.draws is not None:
         draws = base.fit.draws(min(draws_for(base.weighted), _DRAWS))
         # The draws of d-comp can all be equal, and those at a bound lie to one side, so centre them and add noise.
         moves = draws - draws.mean(axis=0)
-        moves += 1e-3 * np.abs(theta).mean() * np.random.default_rng(study.seed).standard_normal(moves.shape)
+        moves += 1e-3 * np.abs(theta).mean() * np.random.default_rng(baseline.seed).standard_normal(moves.shape)
         for spread in _SPREADS:
-            if study.deadline.passed:
+            if baseline.deadline.passed:
                 raise _OutOfTime
             points = (theta + spread * moves).clip(low, high)
             passes, fails = verdicts_in_draws(base.weighted, [spec], points)
@@ -77,15 +77,15 @@ def _targets(study: Study, spec: Spec) -> Iterator[Floats]:
 
 
 class _Search:
-    def __init__(self, study: Study, spec: Spec) -> None:
-        self.study, self.spec, self.answers = study, spec, study.answers
-        self.wanted = not study.base.verdict(spec)
+    def __init__(self, baseline: Baseline, spec: Spec) -> None:
+        self.baseline, self.spec, self.answers = baseline, spec, baseline.answers
+        self.wanted = not baseline.trial.verdict(spec)
         self.best: Floats | None = None
 
     def along(self, target: Floats) -> None:
         """Reverse ever more of the answers that `target` speaks against, then bisect for the fewest that do it."""
         answers = self.answers
-        gain = self.study.values(target) - self.study.values(self.study.base.theta)
+        gain = self.baseline.values(target) - self.baseline.values(self.baseline.trial.theta)
         against = (gain[answers.right] - gain[answers.left]) * (2 * answers.outcome - 1)
         order = np.argsort(-against, kind="stable")[: np.count_nonzero(against > 0)]
         low, high = 0, math.ceil(answers.count[order].sum())
@@ -123,9 +123,9 @@ class _Search:
         return amounts
 
     def _works(self, amounts: Floats) -> bool:
-        if self.study.deadline.passed:
+        if self.baseline.deadline.passed:
             raise _OutOfTime
-        works = self.study.relearned(with_reversed(self.answers, amounts)).verdict(self.spec) is self.wanted
+        works = self.baseline.relearned(with_reversed(self.answers, amounts)).verdict(self.spec) is self.wanted
         if works and (self.best is None or amounts.sum() < self.best.sum()):
             self.best = amounts
         return works

@@ -50,11 +50,11 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class Baseline:
     """A file as it stands, from which trials depart."""
 
     problem: Problem
-    base: Trial
+    trial: Trial
     seed: int
     deadline: Deadline
 
@@ -63,16 +63,16 @@ class Study:
         assert self.problem.survey.answers is not None
         return self.problem.survey.answers
 
-    def until(self, share: float) -> Study:
-        """The same study, with a share of the time that is left."""
+    def until(self, share: float) -> Baseline:
+        """The same baseline, with a share of the time that is left."""
         return replace(self, deadline=Deadline(share * self.deadline.left))
 
     def relearned(self, answers: Answers | None = None, model: Model | None = None, prior_width: float = 1.0) -> Trial:
         """What `check` finds for these answers, which have the same items as the file's, or for this model."""
         model = model or self.problem.model
-        fit = self.base.fit and self._fit(self.base.fit.method, answers or self.answers, model, prior_width)
+        fit = self.trial.fit and self._fit(self.trial.fit.method, answers or self.answers, model, prior_width)
         return Trial(
-            replace(self.base.weighted, model=model, weights=model.weights.at(fit.estimate if fit else ())), fit
+            replace(self.trial.weighted, model=model, weights=model.weights.at(fit.estimate if fit else ())), fit
         )
 
     def values(self, theta: Floats) -> Floats:

@@ -11,7 +11,7 @@ from dautool.graph.choices import ChoiceGraph
 from dautool.graph.digraph import Digraph
 from dautool.graph.groups import marked
 from dautool.values.enclosure import Enclosure, enclose_finely, sharpened
-from dautool.values.problem import Problem
+from dautool.values.problem import ValueProblem
 
 _LONG_HORIZON = 0.9999
 
@@ -20,7 +20,7 @@ _LONG_HORIZON = 0.9999
 class Cone:
     """A smaller problem, in which each state and choice is worth what it was."""
 
-    problem: Problem
+    problem: ValueProblem
     place: Ints
     """Where each wanted choice is now."""
     choices: Ints
@@ -30,7 +30,7 @@ class Cone:
     worth: Floats
     """(rows,): the estimates so far."""
 
-    def enclosed(self, problem: Problem | None = None) -> Enclosure:
+    def enclosed(self, problem: ValueProblem | None = None) -> Enclosure:
         """A fine enclosure of its problem, or of a variant that has the same optimal policies."""
         problem = problem or self.problem
         worth = problem.per_choice(self.worth) if problem.aim.outcomes == "adversary" else self.worth

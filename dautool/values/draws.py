@@ -13,7 +13,7 @@ from dautool.model.numbers import Numbers
 from dautool.values.bottleneck import bottleneck_values
 from dautool.values.iteration import NOISE, maximise
 from dautool.values.order import beaten_in_floats
-from dautool.values.problem import Problem
+from dautool.values.problem import ValueProblem
 
 _BATCH_EDGES = 200_000
 
@@ -60,7 +60,7 @@ def _under_discount(
     numbers = Numbers.of_floats(weights.ravel())
     values, noise = {}, np.zeros(copies.choices)
     for aim in dict.fromkeys(order.aims):
-        problem = Problem(copies, numbers, probability, discount, aim)
+        problem = ValueProblem(copies, numbers, probability, discount, aim)
         solution = maximise(problem.equations, problem.reward, fine=True)
         values[aim] = aim.sign * problem.per_choice(problem.rows.worth(problem.reward, solution.value))
         size = problem.rows.worth(problem.per_row(np.abs(numbers.floats)), np.asarray(solution.magnitude))

@@ -25,7 +25,7 @@ from dautool.values.bellman import Contests
 from dautool.values.iteration import Solution, maximise
 from dautool.values.order import best_of
 from dautool.values.precision import ROUNDING, TINY
-from dautool.values.problem import Problem
+from dautool.values.problem import ValueProblem
 
 _MARGIN = 1 + 1e-9
 """Covers the rounding in the arithmetic of the bounds themselves."""
@@ -35,7 +35,7 @@ _MARGIN = 1 + 1e-9
 class Enclosure:
     """Each row's true worth is within `error` of `worth`. Both are times the problem's sign."""
 
-    problem: Problem
+    problem: ValueProblem
     solution: Solution
     worth: Floats
     error: Floats | float
@@ -78,13 +78,13 @@ class Enclosure:
         return lower, upper
 
 
-def enclose(problem: Problem) -> Enclosure:
+def enclose(problem: ValueProblem) -> Enclosure:
     """Quickly, with one error bound for all rows: a constant E, which is the greatest residual over 1 − γ."""
     solution = maximise(problem.equations, problem.reward)
     return _with_one_bound(problem, solution)
 
 
-def enclose_finely(problem: Problem, policy: Ints | None = None) -> Enclosure:
+def enclose_finely(problem: ValueProblem, policy: Ints | None = None) -> Enclosure:
     """With a bound for each row, which is small where the values are small, and is 0 where only zeros are summed."""
     solution = maximise(problem.equations, problem.reward, True, policy)
     worth, error = _worth_and_error(problem, solution)
@@ -117,7 +117,7 @@ def sharpened(enclosure: Enclosure) -> Enclosure:
     return replace(enclosure, worth=np.where(gains, worth, enclosure.worth), error=np.minimum(error, enclosure.error))
 
 
-def _worth_and_error(problem: Problem, solution: Solution, doubt: Floats | float = 0.0) -> tuple[Floats, Floats]:
+def _worth_and_error(problem: ValueProblem, solution: Solution, doubt: Floats | float = 0.0) -> tuple[Floats, Floats]:
     """(rows,) each. The error is infinite if no bound could be proven. Each row's reward may be off by `doubt`."""
     rows, value, weights = problem.rows, solution.value, np.abs(problem.weights.floats)
     worth = rows.worth(problem.reward, value)
@@ -133,7 +133,7 @@ def _worth_and_error(problem: Problem, solution: Solution, doubt: Floats | float
     return worth, np.full(len(worth), np.inf) if error is None else (rounding + rows.carried(error)) * _MARGIN
 
 
-def _with_one_bound(problem: Problem, solution: Solution) -> Enclosure:
+def _with_one_bound(problem: ValueProblem, solution: Solution) -> Enclosure:
     rows, value = problem.rows, solution.value
     worth = rows.worth(problem.reward, value) if isinstance(problem.equations, Contests) else solution.worth
     slack = float(1 - problem.discount)
@@ -144,7 +144,7 @@ def _with_one_bound(problem: Problem, solution: Solution) -> Enclosure:
     return Enclosure(problem, solution, worth, (solution.residual + rounding) / slack * _MARGIN)
 
 
-def _rounding(problem: Problem) -> float:
+def _rounding(problem: ValueProblem) -> float:
     """A bound on the error of one row, as a share of the sizes of its terms.
 
     A move rounds γ, the weight, a product and a sum, and its bounds are rounded once more. A lottery also rounds
@@ -155,7 +155,7 @@ def _rounding(problem: Problem) -> float:
     return (7 + int(np.diff(problem.graph.edge_start).max())) * ROUNDING
 
 
-def _deciding_rows(problem: Problem, solution: Solution, worth: Floats) -> tuple[Mask, Mask]:
+def _deciding_rows(problem: ValueProblem, solution: Solution, worth: Floats) -> tuple[Mask, Mask]:
     """The rows that cap values, and those that secure them."""
     graph = problem.graph
     if problem.aim.outcomes != "adversary":
@@ -164,7 +164,7 @@ def _deciding_rows(problem: Problem, solution: Solution, worth: Floats) -> tuple
     return marked(replies, graph.edges), marked(members(graph.edge_start, solution.policy), graph.edges)
 
 
-def _supersolution(problem: Problem, gap: Floats, rounding: Floats) -> Floats | None:
+def _supersolution(problem: ValueProblem, gap: Floats, rounding: Floats) -> Floats | None:
     """An E ≥ 0 that is checked to meet gap + carried(E) ≤ E, if one is found.
 
     These are Bellman equations again. They are solved with room to spare, so that the check survives rounding.
@@ -184,7 +184,7 @@ def _supersolution(problem: Problem, gap: Floats, rounding: Floats) -> Floats | 
     return None
 
 
-def _signs(problem: Problem) -> tuple[Mask, Mask]:
+def _signs(problem: ValueProblem) -> tuple[Mask, Mask]:
     """The rows with a negative weight, and those with a positive one."""
     signs, start = problem.aim.sign * problem.weight_signs, problem.graph.edge_start
     if problem.aim.outcomes == "chance":
@@ -192,7 +192,7 @@ def _signs(problem: Problem) -> tuple[Mask, Mask]:
     return signs < 0, signs > 0
 
 
-def avoids(problem: Problem, bad: Mask, taken: Mask) -> Mask:
+def avoids(problem: ValueProblem, bad: Mask, taken: Mask) -> Mask:
     """The rows that are not bad, and after which no bad row can follow if only `taken` rows do."""
     if not bad.any():
         return ~bad

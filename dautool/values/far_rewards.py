@@ -21,7 +21,7 @@ from dautool.values.bellman import backwards, logarithm
 from dautool.values.enclosure import Enclosure, avoids
 from dautool.values.order import ranked
 from dautool.values.precision import NEGLIGIBLE
-from dautool.values.problem import Problem
+from dautool.values.problem import ValueProblem
 
 
 def level_with_rivals(low: Enclosure, high: Enclosure) -> Mask:
@@ -40,7 +40,7 @@ def level_with_rivals(low: Enclosure, high: Enclosure) -> Mask:
     return group_max(at_least, graph.edge_start) & no_rival[graph.choice_state]
 
 
-def shifted(problems: Sequence[Problem]) -> list[Problem]:
+def shifted(problems: Sequence[ValueProblem]) -> list[ValueProblem]:
     """With the last one's commonest weight taken off all edges, which moves all values alike. The table is shared."""
     weights = problems[-1].weights
     floats, counts = np.unique(weights.floats, return_counts=True)
@@ -55,12 +55,12 @@ def shifted(problems: Sequence[Problem]) -> list[Problem]:
     return [replace(problem, weights=replace(table, index=problem.weights.index)) for problem in problems]
 
 
-def scaled(problems: Sequence[Problem]) -> list[Problem]:
+def scaled(problems: Sequence[ValueProblem]) -> list[ValueProblem]:
     """With a `scale` that makes up for the discount on the best way from each state to a weight other than 0."""
     return [_scaled(problem) for problem in problems]
 
 
-def _scaled(problem: Problem) -> Problem:
+def _scaled(problem: ValueProblem) -> ValueProblem:
     graph = problem.graph
     paying = marked(graph.source[problem.weight_signs != 0], graph.states)
     least = float(problem.discount) * (problem.chances.min() if problem.aim.outcomes == "chance" else 1)

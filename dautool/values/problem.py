@@ -19,7 +19,7 @@ from dautool.values.iteration import Equations
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class ValueProblem:
     """The discounted values of a graph's choices. Its floats are times `aim.sign`, so that they are maximised.
 
     A discount of 1 is allowed if chance picks the outcomes, the last state is a sink whose loop weighs 0, and

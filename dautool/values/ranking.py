@@ -17,7 +17,7 @@ from dautool.values.bottleneck import bottleneck_values
 from dautool.values.enclosure import Enclosure, enclose
 from dautool.values.order import beaten_exactly, beaten_in_floats, ranked
 from dautool.values.precision import Precision
-from dautool.values.problem import Problem
+from dautool.values.problem import ValueProblem
 from dautool.values.ties import judge
 
 __all__ = ["Precision", "Ranking", "rank_actions"]
@@ -62,7 +62,7 @@ def rank_actions(
     if discount is None:
         values = _UnderMin(graph, ranked(weights), precision.tolerance)
     else:
-        values = _Discounted(Problem(graph, weights, probability, discount, HIGH), precision)
+        values = _Discounted(ValueProblem(graph, weights, probability, discount, HIGH), precision)
     order = CRITERIA[criterion]
     beaten, unsettled = values.judge(*order.aims, order.weak)
     return Ranking(~beaten, unsettled, order, values)
@@ -70,7 +70,7 @@ def rank_actions(
 
 @dataclass(frozen=True, eq=False)
 class _Discounted:
-    problem: Problem
+    problem: ValueProblem
     precision: Precision
     enclosures: dict[Aim, Enclosure] = field(default_factory=dict)
 

@@ -24,7 +24,7 @@ from dautool.values.enclosure import enclose_finely, sharpened
 from dautool.values.exact import exact_choice_values
 from dautool.values.order import ranked
 from dautool.values.precision import FEW_EDGES, ROUNDING, TINY, Budget, BudgetSpent
-from dautool.values.problem import Problem
+from dautool.values.problem import ValueProblem
 from dautool.values.pruning import can_avoid, end_components
 
 _SHARP = 1e-10
@@ -159,7 +159,7 @@ def _without_end_components(race: Race) -> tuple[Race, Ints]:
     return Race(merged, race.probability.take(edges), *ends, False), node
 
 
-def _winnings(graph: ChoiceGraph, probability: Numbers, states: Ints, good: Mask) -> Problem:
+def _winnings(graph: ChoiceGraph, probability: Numbers, states: Ints, good: Mask) -> ValueProblem:
     """The race on these states as an undiscounted problem: all others become one sink, and winning weighs 1."""
     choices = members(graph.choice_start, states)
     edges = members(graph.edge_start, choices)
@@ -177,10 +177,10 @@ def _winnings(graph: ChoiceGraph, probability: Numbers, states: Ints, good: Mask
         lambda k: Fraction(1) if k == certain else probability.entry(k),
     )
     weights = Numbers.of([Fraction(0), Fraction(1)], np.append(good[graph.target[edges]], False).astype(np.intp))
-    return Problem(part, weights, chances, Fraction(1), Aim(-1, "chance"))
+    return ValueProblem(part, weights, chances, Fraction(1), Aim(-1, "chance"))
 
 
-def _solved(problem: Problem, threshold: Threshold, budget: Budget) -> tuple[Mask, Mask, Floats]:
+def _solved(problem: ValueProblem, threshold: Threshold, budget: Budget) -> tuple[Mask, Mask, Floats]:
     """The fields of a `BoundResult`, for each state but the sink."""
     graph, enclosure = problem.graph, enclose_finely(problem)
     if graph.edges > FEW_EDGES and np.max(enclosure.error) > _SHARP:

@@ -22,7 +22,7 @@ from dautool.values.exact import exact_values
 from dautool.values.far_rewards import level_with_rivals, scaled, shifted
 from dautool.values.order import beaten_exactly, best_rival, weakly_beaten
 from dautool.values.precision import FEW_EDGES, NEGLIGIBLE, TINY, Precision
-from dautool.values.problem import Problem
+from dautool.values.problem import ValueProblem
 from dautool.values.quotient import reduced
 
 Bounds = tuple[Floats, Floats]
@@ -115,7 +115,7 @@ class _Dispute:
 
         return _Dispute(self.choices[kept], start, side(self.low, rival), side(self.high, judged))
 
-    def refined(self, restate: Callable[[Sequence[Problem]], list[Problem]]) -> _Dispute:
+    def refined(self, restate: Callable[[Sequence[ValueProblem]], list[ValueProblem]]) -> _Dispute:
         cones = [cone_of(side.enclosure, side.place) for side in self._sides()]
         problems = restate([cone.problem for cone in cones])
         sides = [_Side(cone.enclosed(problem), cone.place) for cone, problem in zip(cones, problems, strict=True)]

@@ -15,7 +15,7 @@ from dautool.belief import (
 )
 from dautool.belief.admissibility import belief_with_values, smtlib
 from dautool.belief.cells import value_pieces
-from dautool.belief.formulas import Formula
+from dautool.belief.formulas import Encoding
 from dautool.belief.polytopes import closed_form_pieces
 from dautool.belief.projection import Projector
 from dautool.belief.response import solve
@@ -71,7 +71,7 @@ def test_polytopes_agree_with_a_linear_program_when_rewards_depend_on_the_next_s
         expected = values_admitted(game, observation, prior, values)
         belief = belief_with_values(game, observation, values, prior=prior)
         assert (belief is not None) == expected
-        assert (Formula(game, observation, prior, 1e-6, values).of_values().solve() is not None) == expected
+        assert (Encoding(game, observation, prior, 1e-6, values).of_values().solve() is not None) == expected
         pins = {"value_terms": np.vstack([np.eye(3), -np.eye(3)]), "value_bounds": np.concatenate([values, -values])}
         pinned = Prior.of(game, low=prior.low, high=prior.high, **pins)
         assert any(value_pieces(game, observation, pinned, 1e-6)) == expected

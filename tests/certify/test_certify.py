@@ -3,7 +3,6 @@
 import shlex
 import time
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,8 +17,9 @@ from dautool.certification.smtlib import smtlib_script
 from dautool.views.certify import certify_text
 from dautool.views.style import Style
 from tests.certify.random_models import certified
+from tests.public_data import PUBLIC_DATA
 
-KIDNEY = Path(__file__).parents[3] / "shared" / "data" / "kidney" / "kidney.dau"
+KIDNEY = PUBLIC_DATA / "kidney" / "kidney.dau"
 CROSSING = """accumulate discounted 0.8
 initial kerb
 final across

@@ -3,7 +3,6 @@
 import math
 import random
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +10,9 @@ import pytest
 import dautool
 from dautool.learning.design import discounted_visits
 from dautool.model.trace import Trace
+from tests.public_data import PUBLIC_DATA
 
-KIDNEY = Path(__file__).parents[3] / "shared/data/kidney/kidney.dau"
+KIDNEY = PUBLIC_DATA / "kidney/kidney.dau"
 CHOICE = """accumulate discounted 0.9
 initial s
 final e

@@ -1,7 +1,6 @@
 import itertools
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -14,8 +13,9 @@ from dautool.learning.scoring.feedback import without_cycles
 from dautool.learning.scoring.methods import score
 from dautool.survey.answers import Answers
 from dautool.survey.reading import read_comparisons
+from tests.public_data import PUBLIC_DATA
 
-PREFLIB = Path(__file__).parents[3] / "shared" / "data" / "preflib"
+PREFLIB = PUBLIC_DATA / "preflib"
 FIGURE_2 = np.array([[0, 6, 9, 6], [4, 0, 8, 6], [1, 2, 0, 2], [4, 4, 8, 0]])
 
 

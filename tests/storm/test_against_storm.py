@@ -1,17 +1,17 @@
 """Storm builds each model by itself, and must find the same counts, values, sets and probabilities."""
 
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import dautool
 from tests.formats.models import AWKWARD, random_model
+from tests.public_data import PUBLIC_DATA
 
 stormpy = pytest.importorskip("stormpy")
 
-DATA = Path(__file__).parents[3] / "shared" / "data" / "prism"
+DATA = PUBLIC_DATA / "prism"
 
 
 def storm(model, query, program=None):

@@ -3,7 +3,6 @@ import io
 import random
 from collections import Counter
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,8 +12,9 @@ from dautool.survey.merge import merged
 from dautool.survey.options import Condition, Setting
 from dautool.survey.questionnaire import Side, form_csv, questionnaire_csv, traces_csv
 from dautool.survey.reading import read_comparisons, read_traces
+from tests.public_data import PUBLIC_DATA
 
-KIDNEY = Path(__file__).parents[3] / "shared" / "data" / "kidney" / "survey.csv"
+KIDNEY = PUBLIC_DATA / "kidney" / "survey.csv"
 SEVEN_THREE = {("a", "b"): 7, ("b", "a"): 3}
 
 
@@ -280,7 +280,7 @@ def test_a_traces_file_needs_both_cells(tmp_path):
         read_traces(tmp_path / "t.csv", log)
 
 
-@pytest.mark.skipif(not KIDNEY.exists(), reason="the kidney survey is not beside the repository")
+@pytest.mark.skipif(not KIDNEY.exists(), reason="the kidney survey is not in DAUTOOL_DATA")
 def test_the_kidney_survey():
     answers = read_comparisons(KIDNEY, Log())
     with KIDNEY.open() as stream:

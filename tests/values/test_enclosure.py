@@ -11,7 +11,7 @@ from dautool.model.criteria import GAME, HIGH, LOW, MEAN
 from dautool.values import quotient
 from dautool.values.enclosure import enclose, enclose_finely, sharpened
 from dautool.values.far_rewards import scaled
-from dautool.values.problem import Problem
+from dautool.values.problem import ValueProblem
 from tests.values import oracle
 
 WEIGHTS = [
@@ -28,7 +28,7 @@ def test_bounds_contain_the_exact_value(seed):
     model = oracle.random_model(rng, rng.choice(WEIGHTS))
     exact = [choice for state in oracle.values(model, discount, expected=True) for choice in state]
     for name, aim in {"low": LOW, "high": HIGH, "game": GAME, "mean": MEAN}.items():
-        problem = Problem(*oracle.arrays(model), discount, aim)
+        problem = ValueProblem(*oracle.arrays(model), discount, aim)
         fine = enclose_finely(problem)
         for enclosure in [enclose(problem), fine, sharpened(fine), enclose_finely(*scaled([problem]))]:
             scale = enclosure.problem.scale
@@ -43,7 +43,7 @@ def test_bounds_contain_the_exact_value(seed):
 def test_a_bound_does_not_rest_on_the_solver(monkeypatch):
     model = [[[(1, 0, 1)], [(0, 1, 1)]], [[(2, 0, 1)], [(1, 1, 1)]], [[(2, 9, 1)]]]
     monkeypatch.setattr("dautool.values.iteration._ROUNDS", 0)
-    problem = Problem(*oracle.arrays(model), F(1, 2), HIGH)
+    problem = ValueProblem(*oracle.arrays(model), F(1, 2), HIGH)
     for enclosure in (enclose(problem), enclose_finely(problem)):
         assert enclosure.estimate[0] == 1
         assert enclosure.bounds[0][0] <= 4.5 <= enclosure.bounds[1][0]

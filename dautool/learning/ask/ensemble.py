@@ -12,7 +12,7 @@ from dautool.arrays import Floats, Mask
 from dautool.learning.contrasts import Pairs
 from dautool.learning.design import Design, design_of
 from dautool.learning.posterior import Posterior
-from dautool.learning.problem import WEAK_SCALE, Problem
+from dautool.learning.problem import WEAK_SCALE, FitProblem
 from dautool.model.automaton import Model
 from dautool.model.criteria import Criterion
 from dautool.model.trace import Trace
@@ -65,7 +65,7 @@ def plausible_weights(
             if model.discount is None
             else design_of(model, traces, answers.items, model.weights.fixed)
         )
-        problem = Problem.of(design, model.weights, pairs)
+        problem = FitProblem.of(design, model.weights, pairs)
         posterior = Posterior.of(problem, answers)
         theta = problem.weights(posterior.mode.point)
     points = posterior.points(count, seed)
