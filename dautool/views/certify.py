@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import shlex
-from fractions import Fraction
 from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
-from dautool import limits
 from dautool.api.certificates import Certificate, CertifyResult, Witness, findings_of, outline_of
 from dautool.certification.wording import readable, region_text
 from dautool.diagnostics import counted
@@ -175,16 +173,11 @@ def _certificate_text(result: CertifyResult, index: int, style: Style, summary: 
 
 def _witness_text(witness: Witness) -> str:
     settings = [
-        ("--set=" if name.startswith("-") else "--set ") + shlex.quote(f"{name}={_settable(value)}")
+        ("--set=" if name.startswith("-") else "--set ") + shlex.quote(f"{name}={number_text(value)}")
         for name, value in witness.weights.items()
     ]
     shown = " ".join(settings) if len(settings) <= _MOST_WEIGHTS else "weights that `--json` lists"
     return f"  {'holds' if witness.holds else 'fails'} in {witness.state} with {shown}"
-
-
-def _settable(value: Fraction) -> str:
-    """A decimal can be longer than `--set` allows where the quotient is not."""
-    return text if len(text := number_text(value)) <= limits.DIGITS else str(value)
 
 
 _TONES: dict[bool, Tone] = {True: "green", False: "red"}

@@ -55,6 +55,16 @@ def test_flat_dau_has_the_same_values_and_verdicts(text):
     assert summary(flat_copy("m.dau", text=text)) == summary(dautool.check("m.dau", text=text))
 
 
+def test_flat_dau_is_never_written_with_a_number_too_long_to_read():
+    def exported(base):
+        text = f"accumulate min\ninitial s\nconst k = 1/{base}\ns -[a]-> s : k * k * k\n"
+        return dautool.export("m.dau", text=text, format="dau").text
+
+    assert dautool.check("m.dau", text=exported(2**100)).state("s").actions[0].low == 2.0**-300
+    with pytest.raises(dautool.InputError, match="number-too-large"):
+        exported(3**150)
+
+
 def test_flat_dau_of_the_examples(examples):
     for name in ("hospital.dau", "gridworld.dau"):
         copy, original = flat_copy(examples / name), dautool.check(examples / name)

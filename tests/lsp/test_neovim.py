@@ -11,8 +11,14 @@ pytest.importorskip("pygls")
 HERE = Path(__file__).parent
 
 
-@pytest.mark.skipif(not shutil.which("nvim"), reason="needs Neovim 0.11 or later")
+def has_recent_neovim():
+    asking = ["nvim", "--clean", "--headless", "-c", "lua os.exit(1 - vim.fn.has('nvim-0.11'))"]
+    return shutil.which("nvim") and subprocess.run(asking, check=False).returncode == 0
+
+
 def test_the_plugin_in_headless_neovim(tmp_path):
+    if not has_recent_neovim():
+        pytest.skip("needs Neovim 0.11 or later")
     model = 'accumulate min\ninitial hall\nhall-[wait]->"🚧":1\nfinal "🚧"\natoms docked\n'
     (tmp_path / "m.dau").write_text(model + 'require r: O[a cstit: F "🚧" & F dockd]\n', encoding="utf-8")
     (tmp_path / "init.lua").write_text(f"vim.opt.runtimepath:append([[{HERE.parents[1] / 'editors' / 'neovim'}]])")
