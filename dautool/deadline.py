@@ -14,18 +14,22 @@ import math
 import os
 import pickle
 import queue
+import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, Any, TypeVar
 
 T = TypeVar("T")
 
 _PASSED = "the deadline passed"
+_SCRATCH = "dautool-{}-"
 _LONGEST_WAIT = 0.2
 """Seconds. On Windows, Ctrl-C is only noticed between waits."""
 
@@ -109,6 +113,11 @@ def call_within(seconds: float, function: Callable[..., T], *args: object) -> T:
         return worker.call(seconds, function, *args)
 
 
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """A temporary folder that is removed even if this process is a `Worker`, and is killed."""
+    return tempfile.TemporaryDirectory(prefix=_SCRATCH.format(os.getpid()))
+
+
 class _Child:
     """The parent's end. Threads do the reading and writing, either of which could block past the deadline."""
 
@@ -151,6 +160,9 @@ class _Child:
         self._process.kill()
         self._process.wait()
         self.requests.put(None)
+        with suppress(OSError):
+            for left in Path(tempfile.gettempdir()).glob(_SCRATCH.format(self._process.pid) + "*"):
+                shutil.rmtree(left)
 
 
 def _read(stream: IO[bytes], deliver: Callable[[bytes | None], object]) -> None:

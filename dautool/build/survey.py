@@ -35,7 +35,8 @@ class Survey:
 
 def beside(path: Name) -> str:
     """The file that a statement names, relative to the file that the statement is in."""
-    return os.path.join(os.path.dirname(path.span.source.name), path.text.replace("\\", "/"))
+    name = os.fsdecode(path.text.replace("\\", "/").encode(errors="surrogatepass"))  # the same file in any locale
+    return os.path.join(os.path.dirname(path.span.source.name), name)
 
 
 def gather_survey(document: st.Document, model: Model, space: Space, scope: Scope) -> Survey:

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from dautool import limits
 from dautool.api.options import MIN_SUPPORT, Options
+from dautool.diagnostics import error
 from dautool.model.criteria import CRITERIA
 
 
@@ -36,9 +37,9 @@ def add_timeout(parser: argparse.ArgumentParser, default: float) -> None:
 def add_queries(parser: argparse.ArgumentParser) -> None:
     """`-f` and `--at`, which arrive as `formulas` and `at`."""
     text = "one more query; they are named f1, f2, ..."
-    parser.add_argument("-f", "--formula", dest="formulas", action="append", default=[], metavar="FORMULA", help=text)
+    parser.add_argument("-f", "--formula", **repeated("formulas", "FORMULA"), help=text)
     text = "ask the -f formulas in this state; without -f, the specs that name no state"
-    parser.add_argument("--at", action="append", default=[], metavar="STATE", help=text)
+    parser.add_argument("--at", **repeated("at", "STATE"), help=text)
 
 
 def add_stdin_filename(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +49,7 @@ def add_stdin_filename(parser: argparse.ArgumentParser) -> None:
 
 def add_over(parser: argparse.ArgumentParser) -> None:
     text = "search for obligations over this, and not over all labels and defines"
-    parser.add_argument("--over", action="append", default=[], metavar="CONDITION", help=text)
+    parser.add_argument("--over", **repeated("over", "CONDITION"), help=text)
 
 
 def add_model_options(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
@@ -77,9 +78,24 @@ def model_options(arguments: argparse.Namespace) -> Options:
     return cast(Options, {**given, "set": dict(arguments.set)})
 
 
+def refuse_two_formats(arguments: argparse.Namespace) -> None:
+    if arguments.json and arguments.format not in ("text", "json"):
+        raise error("bad-option", f"`--json` does not go with `--format {arguments.format}`")
+
+
+def repeated(keyword: str, metavar: str) -> dict[str, Any]:
+    """For an option of text that can be given several times."""
+    return {"dest": keyword, "action": "append", "type": typed, "default": [], "metavar": metavar}
+
+
+def typed(text: str) -> str:
+    """Bytes that the locale could not decode are taken as UTF-8."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def setting(text: str) -> tuple[str, str]:
     """The last `=` divides, because the name of a `?` may hold one."""
-    name, _, value = text.rpartition("=")
+    name, _, value = typed(text).rpartition("=")
     if not name.strip() or not value.strip():
         raise argparse.ArgumentTypeError(f"`{text}` is not NAME=VALUE")
     return name.strip(), value

@@ -38,12 +38,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         return own.add_argument
 
     def add_exact_test(add: Callable[..., object]) -> None:
-        add("--policy", **_several("policies"), help="use only the observations under these")
+        add("--policy", **shared.repeated("policies", "NAME"), help="use only the observations under these")
         text = f"how far a gap Q - V may lie from the observed one (default {TOLERANCE:g})"
         add("--gap-tolerance", type=float, default=TOLERANCE, metavar="EPSILON", help=text)
 
     add = command("choose", "pick the candidate that explains the observations best")
-    add("--belief", **_several("beliefs"), help=f"compare only these: {_NAMES}")
+    add("--belief", **shared.repeated("beliefs", "NAME"), help=f"compare only these: {_NAMES}")
     add("--likelihood", choices=("softmax", "optimal"), help="default: as the partner responds")
 
     add = command("rewards", "find rewards that explain the observations, with the transitions known")
@@ -55,7 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = command("admissible", "decide whether any belief explains the observations exactly")
     add("--belief", metavar="NAME", help=f"test only this belief: {_NAMES}")
     text = "test only the beliefs with this optimal value; give one for each state"
-    add("--value", **_several("values", "STATE=VALUE"), type=shared.setting, help=text)
+    add("--value", **shared.repeated("values", "STATE=VALUE") | {"type": shared.setting}, help=text)
     add("--reference", default="true", metavar="NAME", help="the belief that is projected (default true)")
     add("--smtlib", metavar="OUT", help="write the formula as SMT-LIB")
     shared.add_timeout(commands.choices["admissible"], TIMEOUT)
@@ -67,12 +67,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="OUT", help="write the estimate as `candidate` lines")
 
     add = command("equivalent", "show the beliefs that no policy tells from one, or compare two")
-    add("--belief", **_several("belief"), help=f"{_DEFAULT_BELIEF}; give two to compare them")
+    add("--belief", **shared.repeated("belief", "NAME"), help=f"{_DEFAULT_BELIEF}; give two to compare them")
     text = "the length of the equivalence curve (default 20)"
     add("--curve-steps", type=shared.whole_number, default=20, metavar="N", help=text)
 
     add = command("predict", "the partner's response to a policy")
-    add("--policy", **_several("policies"), help="default: those with no observation, or else all")
+    add("--policy", **shared.repeated("policies", "NAME"), help="default: those with no observation, or else all")
     add("--belief", metavar="NAME", help=_DEFAULT_BELIEF)
     add("--method", choices=("fit", "forest"), default="fit", help="from the belief, or by random forest")
     add("--examples", type=shared.whole_number, default=10_000, metavar="N", help="for the forest (default 10,000)")
@@ -81,10 +81,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--belief", metavar="NAME", help=_DEFAULT_BELIEF)
     add("--start", choices=("uniform", "initial"), default="uniform", help="the states whose mean value counts")
     add("--deterministic", action="store_true", help="do not look for a mixed policy")
-
-
-def _several(keyword: str, metavar: str = "NAME") -> dict[str, Any]:
-    return {"dest": keyword, "action": "append", "default": [], "metavar": metavar}
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Outcome]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from dautool.api.certifying import CONFIDENCE, TIMEOUT, certify
 from dautool.cli import arguments as shared
 from dautool.cli.outcome import Outcome
+from dautool.diagnostics import InputError
 from dautool.views.certify import certify_json, certify_text
 
 
@@ -27,16 +29,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
-    result = certify(
-        arguments.file,
-        formulas=arguments.formulas,
-        at=arguments.at,
-        confidence=arguments.confidence,
-        strict=arguments.strict,
-        timeout=arguments.timeout,
-        smtlib=arguments.smtlib,
-        **shared.model_options(arguments),
-    )
+    try:
+        result = certify(
+            arguments.file,
+            formulas=arguments.formulas,
+            at=arguments.at,
+            confidence=arguments.confidence,
+            strict=arguments.strict,
+            timeout=arguments.timeout,
+            smtlib=arguments.smtlib,
+            **shared.model_options(arguments),
+        )
+    except InputError as fault:
+        if [found.code for found in fault.diagnostics] != ["not-loaded"]:
+            raise
+        yield Outcome("unknown", [replace(found, severity="warning") for found in fault.diagnostics])
+        return
     json = partial(certify_json, result, arguments.summary)
     text = partial(certify_text, result, summary=arguments.summary)
     yield Outcome(result.status, result.diagnostics, json, text, arguments.smtlib)

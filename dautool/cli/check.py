@@ -39,6 +39,7 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
+    shared.refuse_two_formats(arguments)
     if (arguments.policy, arguments.belief, arguments.beta) != (None, None, None):
         yield from _under(arguments)
         return
@@ -67,8 +68,6 @@ def _under(arguments: argparse.Namespace) -> Iterator[Outcome]:
 def _sarif(arguments: argparse.Namespace) -> Iterator[Outcome]:
     from dautool.views.sarif import sarif_text
 
-    if arguments.json:
-        raise error("bad-option", "`--json` does not go with `--format sarif`")
     results = list(_results(arguments, check))
     yield from (Outcome("error" if isinstance(r, InputError) else r.status, r.diagnostics) for r in results)
     names = [arguments.stdin_filename if path == "-" else path for path in arguments.files]

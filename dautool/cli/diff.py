@@ -23,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Outcome]:
+    shared.refuse_two_formats(arguments)
     options = shared.model_options(arguments)
     result = diff(
         arguments.old, arguments.new, discover=arguments.discover, min_support=arguments.min_support, **options

@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("file", metavar="FILE")
     add("-o", "--output", metavar="OUT.dau", help="write the obligations as `require` lines")
     shared.add_over(parser)
-    add("--at", action="append", default=[], metavar="STATE", help="print only this state's obligations, in full")
+    add("--at", **shared.repeated("at", "STATE"), help="print only this state's obligations, in full")
     add("--all", action="store_true", help="print every group of states, and every obligation")
     shared.add_model_options(parser)
     shared.add_min_support(parser)

@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Iterator
 
 from dautool.api.ranking import rank
-from dautool.cli.arguments import add_json, add_seed
+from dautool.cli.arguments import add_json, add_seed, repeated
 from dautool.cli.outcome import Outcome
 from dautool.diagnostics import error
 from dautool.learning.scoring.methods import BRADLEY_TERRY, IDEAL, SCORING_METHODS
@@ -20,8 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     methods = ", ".join(method for method in SCORING_METHODS if method != IDEAL)
     add("--method", default=BRADLEY_TERRY, help=f"{methods}, direct or a plugin's (default {BRADLEY_TERRY})")
     text = "the sheet's own header or choice word, as in choice=pref or left=0"
-    add("--with", dest="mapping", action="append", default=[], metavar="KEY=WORD", help=text)
-    add("--where", action="append", default=[], metavar="CONDITION", help="keep only such rows, as in 'age >= 18'")
+    add("--with", **repeated("mapping", "KEY=WORD"), help=text)
+    add("--where", **repeated("where", "CONDITION"), help="keep only such rows, as in 'age >= 18'")
     add("--all", action="store_true", help="list every item of a long table")
     add_seed(parser)
     add_json(parser)

@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import math
 import re
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,7 +19,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dautool import files
-from dautool.deadline import Unfinished, Worker
+from dautool.deadline import Unfinished, Worker, scratch_folder
 from dautool.diagnostics import InputError, error
 from dautool.formats import storm_calls
 from dautool.formats.drn import read_drn
@@ -130,7 +129,7 @@ class StormModel:
 
 @contextmanager
 def parsed_by_storm(source: Source, language: Language, named_at: Span) -> Iterator[StormModel]:
-    with tempfile.TemporaryDirectory(prefix="dautool-") as folder, Worker() as worker:
+    with scratch_folder() as folder, Worker() as worker:
         yield StormModel(source, language, named_at, worker, Path(folder))
 
 

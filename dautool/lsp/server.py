@@ -41,6 +41,7 @@ class Revision:
     findings: Findings | None = None
     overdue: bool = False
     """Whether the check has taken so long that its early stages are shown."""
+    impatience: asyncio.Task[None] | None = None
     explained: asyncio.Event = field(default_factory=asyncio.Event)
 
     @cached_property
@@ -78,7 +79,7 @@ class Server(LanguageServer):
         imported = self.revisions[uri].imported if uri in self.revisions else {}
         self.revisions[uri] = revision = Revision(uri, document.version, source, imported)
         self._checks.request(uri, revision.source)
-        asyncio.get_running_loop().call_later(_PATIENCE, self._show_what_is_known, revision)
+        revision.impatience = asyncio.create_task(self._show_what_is_known(revision))
 
     def close(self, uri: str) -> None:
         self.revisions.pop(uri, None)
@@ -99,8 +100,9 @@ class Server(LanguageServer):
             revision.imported = findings.imported or revision.imported
             revision.explained.set()
 
-    def _show_what_is_known(self, revision: Revision) -> None:
-        """Takes down what was shown for an older text."""
+    async def _show_what_is_known(self, revision: Revision) -> None:
+        """Takes down what was shown for an older text. Unlike a timer, a task is cancelled when the editor leaves."""
+        await asyncio.sleep(_PATIENCE)
         if not self.is_current(revision):
             return
         revision.overdue = True

@@ -6,9 +6,10 @@ import csv
 import io
 import math
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -94,7 +95,9 @@ def run_sweep(
             calls = (delayed(_run)(sweep.trial, key, seed) for key in missing)
             # Ctrl-C reaches the workers too, and each would print a traceback. This process ends them instead.
             quiet = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-            for key, result in Parallel(jobs, return_as="generator_unordered", batch_size=1, **quiet)(calls):
+            with _without_interrupts() if jobs > 1 else nullcontext():
+                ending = Parallel(jobs, return_as="generator_unordered", batch_size=1, **quiet)(calls)
+            for key, result in ending:
                 results[key] = result
                 advance(1)
                 if time.monotonic() - saved > _SAVE_SECONDS:
@@ -103,6 +106,19 @@ def run_sweep(
     finally:
         _write(table, results, sweep, seed)
     return _points({key: results[key] for key in wanted}), len(missing)
+
+
+@contextmanager
+def _without_interrupts() -> Iterator[None]:
+    """A process that starts in the block ignores Ctrl-C from its first moment, and not only after its imports."""
+    handler = signal.getsignal(signal.SIGINT) if threading.current_thread() is threading.main_thread() else None
+    try:
+        if handler is not None:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+        yield
+    finally:
+        if handler is not None:
+            signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager

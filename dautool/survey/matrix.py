@@ -19,12 +19,15 @@ _GLIMPSE = 5
 
 
 def matrix_header(headers: Sequence[Header]) -> Header | None:
-    """The first that heads a matrix. Numbers below a line as full as theirs are a row of some other layout."""
+    """The first that heads a matrix.
+
+    Numbers below a line as full as theirs are a row of some other layout, unless they leave the corner empty.
+    """
     fullest: dict[tuple[str, int], int] = {}
     for header in headers:
         shape = header.separator, len(header.cells)
         above = fullest.get(shape, 0)
-        is_row = above >= max(header.filled - 1, 2) and any(map(is_number, header.cells))
+        is_row = header.cells[0] and above >= max(header.filled - 1, 2) and any(map(is_number, header.cells))
         if not is_row and (found := _with_corner(header)):
             return found
         fullest[shape] = max(above, header.filled)

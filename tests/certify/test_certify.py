@@ -197,3 +197,10 @@ def test_the_export_cannot_replace_the_model(tmp_path):
     with pytest.raises(dautool.InputError, match="would replace an input"):
         dautool.certify(model, smtlib=model)
     assert model.read_text() == CROSSING
+
+
+def test_a_file_that_does_not_load_in_time_is_undecided(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(certifying, "LEAST_LOADING", 0)
+    (path := tmp_path / "m.dau").write_text(CROSSING)
+    ran = cli("certify", path, "--json", "--timeout", "1e-9")
+    assert (ran.code, ran.json["results"], ran.json["diagnostics"][0]["code"]) == (3, [], "not-loaded")

@@ -1,8 +1,12 @@
 """Every command, on two machines that differ in all that should not matter."""
 
+import json
+import os
+import subprocess
+
 import pytest
 
-from tests.faults.processes import batch, contents, with_corpus
+from tests.faults.processes import DAUTOOL, batch, contents, with_corpus
 from tests.frozen.corpus import RELEASES, commands
 
 PLAIN = {"PYTHONHASHSEED": "1", "LC_ALL": "C.UTF-8"}
@@ -27,3 +31,12 @@ def test_equal_input_gives_equal_bytes(tmp_path):
     assert plain == unusual
     assert sum(line.startswith("exit ") and line != "exit 101" for line in plain[0]) == len(both)
     assert contents(folders[0]) == contents(folders[1])
+
+
+def test_names_and_formulas_beyond_ascii_in_an_ascii_locale(tmp_path):
+    model = "accumulate discounted 0.5\ninitial é\né -[a]-> é : ?\né -[b]-> é\ntrace a = é -[a]->\ntrace b = é -[b]->\n"
+    (tmp_path / "m.dau").write_text(model + 'optimal best_case\ncomparisons "ä.csv"\n', "utf-8")
+    (tmp_path / "ä.csv").write_text("winner,loser,count\na,b,9\nb,a,1\n", "utf-8")
+    command = [*DAUTOOL, "check", "m.dau", "-f", "○[r cstit: does(a)]", "--at", "é", "--json"]
+    ran = subprocess.run(command, cwd=tmp_path, env=os.environ | UNUSUAL, capture_output=True, check=True)
+    assert json.loads(ran.stdout)["results"][0]["specs"][0]["holds_in"] == ["é"]

@@ -44,7 +44,8 @@ def interrupted(folder, words, ready):
     os.killpg(child.pid, signal.SIGINT)
     _, err = child.communicate(timeout=120)  # which also waits for any worker that shares the pipes
     assert (child.returncode, err.decode().split()) == (130, ["error[interrupted]:", "interrupted"])
-    assert [worker for worker in workers if _lives(worker)] == []
+    _, waiting = psutil.wait_procs(filter(_lives, workers), timeout=2)  # a worker's own worker ends just after it
+    assert list(filter(_lives, waiting)) == []
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
 
 
@@ -55,8 +56,8 @@ def _lives(process):
         return False
 
 
-def has_busy_worker(child):
-    return any(worker.cpu_times().user > 1 for worker in child.children(recursive=True))
+def has_busy_worker(child, seconds=1):
+    return any(worker.cpu_times().user > seconds for worker in child.children(recursive=True))
 
 
 def test_while_a_file_is_written(tmp_path):
@@ -72,14 +73,17 @@ def test_while_a_solver_runs(tmp_path):
     assert interrupted(tmp_path, words, has_busy_worker) == ["m.dau"]
 
 
-def test_while_storm_builds(tmp_path):
+@pytest.mark.parametrize("command", [["check"], ["certify", "--timeout", "600"]], ids=lambda words: words[0])
+def test_while_storm_builds(tmp_path, command):
     pytest.importorskip("stormpy")
     (tmp_path / "m.prism").write_text(ENDLESS, "utf-8")
     (tmp_path / "m.dau").write_text('accumulate min\nimport "m.prism"\n', "utf-8")
-    words = ["check", "m.dau", "--max-states", "1000000000"]
-    assert interrupted(tmp_path, words, has_busy_worker) == ["m.dau", "m.prism"]
+    words = [*command, "m.dau", "--max-states", "1000000000"]
+    left = interrupted(tmp_path, words, lambda child: any(tmp_path.glob("*/model")) and has_busy_worker(child))
+    assert left == ["m.dau", "m.prism"]
 
 
-def test_while_a_sweep_runs_in_several_processes(tmp_path):
+@pytest.mark.parametrize("work", [0.2, 1], ids=["importing", "running"])
+def test_while_a_sweep_has_several_processes(tmp_path, work):
     words = ["experiment", "states", "--jobs", "2", "-o", "sweep"]
-    assert interrupted(tmp_path, words, has_busy_worker) == ["sweep", "sweep/states.csv"]
+    assert interrupted(tmp_path, words, lambda child: has_busy_worker(child, work)) == ["sweep", "sweep/states.csv"]

@@ -63,3 +63,8 @@ def test_another_kind_of_file_gets_one_error_and_the_way_on(cli, tmp_path, name,
 def test_a_command_says_what_it_wrote(cli, examples, tmp_path, command):
     ran = cli(command, examples / "crossing.dau", "-o", tmp_path / "out.dau")
     assert f"wrote {tmp_path / 'out.dau'}" in ran.out + ran.err
+
+
+@pytest.mark.parametrize("words", ["check m.dau --format sarif", "diff m.dau m.dau --format markdown"])
+def test_json_does_not_go_with_another_format(cli, words):
+    assert cli(*words.split(), "--json").errors == [("bad-option", None)]

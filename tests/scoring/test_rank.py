@@ -84,3 +84,10 @@ def test_a_long_table_is_cut_unless_all_is_asked_for(cli, table):
     path = table("winner,loser\n" + "".join(f"i{k},i{k + 1}\n" for k in range(99)))
     assert "50 more" in cli("rank", path, "--method", "d-comp").out
     assert len(cli("rank", path, "--method", "d-comp", "--all").out.splitlines()) == 101
+
+
+@pytest.mark.parametrize("title", ["Title,Ward 3,,", ",loser,loser,loser"])
+def test_a_matrix_of_numbered_items_under_a_title(cli, tmp_path, title):
+    (path := tmp_path / "m.csv").write_text(f"{title}\n,10,20,30\n10,-,4,5\n20,3,-,1\n30,2,2,-\n", "utf-8")
+    result = cli("rank", path, "--method", "borda", "--json").result
+    assert (result["answers"], result["scores"][0]["name"]) == (17, "10")
