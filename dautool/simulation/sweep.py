@@ -5,8 +5,8 @@ from __future__ import annotations
 import csv
 import io
 import math
+import os
 import signal
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -95,7 +95,7 @@ def run_sweep(
             calls = (delayed(_run)(sweep.trial, key, seed) for key in missing)
             # Ctrl-C reaches the workers too, and each would print a traceback. This process ends them instead.
             quiet = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-            with _without_interrupts() if jobs > 1 else nullcontext():
+            with _without_stderr() if jobs > 1 else nullcontext():
                 ending = Parallel(jobs, return_as="generator_unordered", batch_size=1, **quiet)(calls)
             for key, result in ending:
                 results[key] = result
@@ -109,16 +109,14 @@ def run_sweep(
 
 
 @contextmanager
-def _without_interrupts() -> Iterator[None]:
-    """A process that starts in the block ignores Ctrl-C from its first moment, and not only after its imports."""
-    handler = signal.getsignal(signal.SIGINT) if threading.current_thread() is threading.main_thread() else None
-    try:
-        if handler is not None:
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
-        yield
-    finally:
-        if handler is not None:
-            signal.signal(signal.SIGINT, handler)
+def _without_stderr() -> Iterator[None]:
+    """A process that starts in the block prints nothing, even if Ctrl-C reaches it before its initializer has run."""
+    with open(os.dup(2), "wb") as own, open(os.devnull, "wb") as nowhere:
+        try:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+        finally:
+            os.dup2(own.fileno(), 2)
 
 
 @contextmanager
