@@ -92,12 +92,15 @@ def _decimal_places(denominator: int) -> int | None:
 
 
 def number_text(value: Fraction) -> str:
-    """The exact value in the language's syntax: a decimal where one is exact and not too long, or else a quotient."""
+    """The exact value in the language's syntax: a decimal where one is exact, or else a quotient.
+
+    It is a quotient too if only that is short enough to be read again.
+    """
     top, bottom = value.numerator, value.denominator
     if bottom == 1:
         return str(top)
     if (places := _decimal_places(bottom)) is not None:
         digits = Decimal(f"{Decimal(top * 10**places // bottom)}e-{places}")
-        if len(text := f"{digits:f}".rstrip("0")) <= limits.DIGITS:
+        if len(text := f"{digits:f}".rstrip("0")) <= limits.DIGITS or bottom >= 10**limits.DIGITS:
             return text
     return f"{Decimal(top)}/{Decimal(bottom)}"  # `str` refuses an integer of more than 4,300 digits
