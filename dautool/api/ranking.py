@@ -17,8 +17,8 @@ from dautool.files import StrPath
 from dautool.learning.contrasts import Pairs
 from dautool.learning.design import Design
 from dautool.learning.direct import fit_direct
-from dautool.learning.fit import Fit
-from dautool.learning.fitting import DIRECT, fit_features
+from dautool.learning.fit import DIRECT, Fit
+from dautool.learning.fitting import fit_features
 from dautool.learning.scoring.bradley_terry import MOST_ITEMS_WITH_ERRORS
 from dautool.learning.scoring.links import report_groups
 from dautool.learning.scoring.methods import BRADLEY_TERRY, check_method, score

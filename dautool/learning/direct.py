@@ -9,8 +9,7 @@ import numpy as np
 from dautool.diagnostics import Log
 from dautool.learning.contrasts import Pairs
 from dautool.learning.design import Design
-from dautool.learning.fit import Fit, NoiseScale
-from dautool.learning.fitting import DIRECT
+from dautool.learning.fit import DIRECT, Fit, NoiseScale
 from dautool.learning.gaps import Gaps
 from dautool.learning.holdout import cross_validate
 from dautool.learning.posterior import Posterior

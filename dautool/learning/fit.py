@@ -8,6 +8,9 @@ from fractions import Fraction
 
 from dautool.arrays import Floats
 
+DIRECT = "direct"
+"""The method that fits the answers themselves. Every other one scores the traces first."""
+
 
 @dataclass(frozen=True)
 class HeldOut:

@@ -10,13 +10,11 @@ import numpy as np
 
 from dautool.diagnostics import Log, error, listed
 from dautool.learning.design import design_of, feature_design
-from dautool.learning.fit import Fit
+from dautool.learning.fit import DIRECT, Fit
 from dautool.model.automaton import Model
 from dautool.model.trace import Trace
 from dautool.model.weights import Unknown
 from dautool.survey.answers import Answers
-
-DIRECT = "direct"
 
 
 def default_method(model: Model) -> str:

@@ -13,7 +13,7 @@ from dautool.arrays import Ints
 from dautool.build.specs import Spec
 from dautool.checking.draws import draws_for, verdicts_in_draws
 from dautool.learning.contrasts import Pairs
-from dautool.learning.fitting import DIRECT
+from dautool.learning.fit import DIRECT
 from dautool.learning.scoring.counting import response_matrix
 from dautool.learning.scoring.layers import acyclic_tournament
 from dautool.learning.scoring.methods import name_order

@@ -17,8 +17,7 @@ from dautool.graph.groups import group_min, starts
 from dautool.learning.constraints import region_of
 from dautool.learning.design import Design, design_of
 from dautool.learning.direct import fit_direct
-from dautool.learning.fit import Fit
-from dautool.learning.fitting import DIRECT
+from dautool.learning.fit import DIRECT, Fit
 from dautool.learning.two_step import SOLVER_SECONDS, fit_two_step
 from dautool.model.automaton import Model
 from dautool.model.trace import Trace

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from dautool.arrays import Floats
-from dautool.learning.fitting import DIRECT
+from dautool.learning.fit import DIRECT
 from dautool.learning.scoring.methods import SCORING_METHODS
 from dautool.simulation.population import Noise, NoiseKind
 from dautool.simulation.study import Setting, Study

@@ -13,7 +13,7 @@ from dautool.arrays import Floats, Mask
 from dautool.diagnostics import error
 from dautool.learning.design import Design, design_of
 from dautool.learning.direct import fit_direct
-from dautool.learning.fitting import DIRECT
+from dautool.learning.fit import DIRECT
 from dautool.model.automaton import Model
 from dautool.model.trace import Trace
 from dautool.simulation.automata import random_automaton, random_walks

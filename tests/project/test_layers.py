@@ -1,6 +1,8 @@
 import ast
 from pathlib import Path
 
+import networkx
+
 PACKAGE = Path(__file__).parents[2] / "dautool"
 LAYERS = [
     "", "graph", "model logic", "syntax", "survey", "formats", "build", "values", "checking", "learning discovery",
@@ -26,3 +28,14 @@ def test_imports_run_one_way():
             if name != own and name in RANK and RANK[name] >= RANK.get(own, 0):
                 upwards.append(f"{path.relative_to(PACKAGE)} imports {name}")
     assert sorted(set(upwards)) == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions count too."""
+    files = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
+    uses = networkx.DiGraph()
+    for module, path in files.items():
+        named = {name for full in imported(path) for name in (full, full.rpartition(".")[0])}
+        uses.add_edges_from((module, other) for other in named & files.keys())
+    assert uses.number_of_edges() > len(files)
+    assert [sorted(group) for group in networkx.strongly_connected_components(uses) if len(group) > 1] == []

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from dautool.arrays import Floats, Ints
 from dautool.diagnostics import Log, error, listed, unknown_name
 from dautool.learning.contrasts import Pairs
-from dautool.learning.fitting import DIRECT
+from dautool.learning.fit import DIRECT
 from dautool.learning.scoring.bradley_terry import MOST_ITEMS_WITH_ERRORS, BradleyTerry, bradley_terry
 from dautool.learning.scoring.counting import borda, response_matrix
 from dautool.learning.scoring.layers import d_comp, s_comp
