@@ -157,6 +157,7 @@ def test_two_agents():
         ("final when 1 % x == 0", "division-by-zero", "1 % x"),
         ("query q: G 1 / x > 0", "division-by-zero", "1 / x"),
         ("initial when 1 / x > 0", "division-by-zero", "1 / x"),
+        ("initial when x <= 1 / 0", "division-by-zero", "1 / 0"),
         ("const c = [1]\nwhen c[x - 1] > 0 -[a]-> skip", "index-out-of-range", "c[x - 1]"),
         ("const c = [[1]]\nwhen c[x] > 0 -[a]-> skip", "wrong-type", "c[x]"),
         ("const c = [1, true]\nwhen c[x] > 0 -[a]-> skip", "wrong-type", "c"),

@@ -73,7 +73,8 @@ class Frame:
         return values if len(values) == self.rows else np.repeat(values, self.rows)
 
     def _marked(self, faults: Faults) -> Faults:
-        return self._full(faults) if faults is not None and faults.any() else None
+        """A constant's one mark stands for every row, of which there may be none."""
+        return self._full(faults) if faults is not None and self.rows and faults.any() else None
 
     def _evaluate(self, node: Node) -> _Result:
         match node:
