@@ -32,8 +32,8 @@ class Analysis:
     fit: Fit | None
     verdicts: tuple[Verdict, ...]
     min_support: float = MIN_SUPPORT
-    partner_required: bool = False
-    """Whether a requirement was left unchecked, and so undecided, because it is about the partner."""
+    unchecked: int = 0
+    """How many requirements were left out, and so are undecided, because they are about the partner."""
 
     def reported(self, verdict: Verdict) -> bool | None:
         """The verdict as users get it: a requirement without enough support is undecided."""
@@ -42,14 +42,18 @@ class Analysis:
 
     @property
     def status(self) -> Status:
-        required = (self.reported(verdict) for verdict in self.verdicts if verdict.spec.kind == "require")
-        return status_of(required, self.partner_required)
+        return status_of(self.required)
+
+    @property
+    def required(self) -> list[bool | None]:
+        """The verdict of each requirement."""
+        checked = (self.reported(verdict) for verdict in self.verdicts if verdict.spec.kind == "require")
+        return [*checked, *[None] * self.unchecked]
 
 
-def status_of(required: Iterable[bool | None], unchecked: bool = False) -> Status:
-    """From the verdicts of the requirements, and whether there are more that were not checked."""
+def status_of(required: Iterable[bool | None]) -> Status:
     verdicts = set(required)
-    return "violated" if False in verdicts else "unknown" if None in verdicts or unchecked else "ok"
+    return "violated" if False in verdicts else "unknown" if None in verdicts else "ok"
 
 
 def analyse(
@@ -57,19 +61,22 @@ def analyse(
 ) -> Analysis:
     """A spec that is too large to check logs an error, and is left out."""
     verdicts = judge(problem.specs, weighted, fit, log)
-    partner_required = any(spec.kind == "require" for spec in problem.partner_specs)
-    analysis = Analysis(problem, weighted, fit, verdicts, min_support, partner_required)
+    analysis = Analysis(problem, weighted, fit, verdicts, min_support, problem.partner_requirements)
     advise_on_criterion(problem, weighted, log)
     for verdict in analysis.verdicts:
         _advise_on(verdict, analysis, log)
+    advise_on_partner(problem, log)
+    return analysis
+
+
+def advise_on_partner(problem: Problem, log: Log) -> None:
+    advice = "check it with `dautool check --under POLICY`"
     for spec in problem.partner_specs:
         message = f"`{spec.name.text}` is about the partner, so it was not checked"
         if spec.kind == "require":
-            advice = "that leaves the run undecided; check it with `--under POLICY`, or make it a `query`"
-            log.warning("needs-policy", message, spec.name.span, advice)
+            log.warning("needs-policy", f"{message}, and is undecided", spec.name.span, advice)
         else:
-            log.note("needs-policy", message, spec.name.span, "check it with `--under POLICY`")
-    return analysis
+            log.note("needs-policy", message, spec.name.span, advice)
 
 
 def judge(specs: Sequence[Spec], weighted: Weighted, fit: Fit | None, log: Log) -> tuple[Verdict, ...]:

@@ -83,7 +83,7 @@ class CertifyResult:
     @property
     def status(self) -> Status:
         """`violated` if a requirement can fail, or else `unknown` if one is undecided, or else `ok`."""
-        return status_of((s.verdict for s in self.specs if s.kind == "require"), self._outline.partner_required)
+        return status_of(required_of(self))
 
     @property
     def criterion(self) -> Criterion:
@@ -139,6 +139,12 @@ class CertifyResult:
 def outline_of(result: CertifyResult) -> Outline:
     """For dautool's own views, like `findings_of`."""
     return result._outline
+
+
+def required_of(result: CertifyResult) -> list[bool | None]:
+    """The verdict of each requirement, with those about the partner."""
+    checked = (spec.verdict for spec in result.specs if spec.kind == "require")
+    return [*checked, *[None] * result._outline.partner_requirements]
 
 
 def findings_of(result: CertifyResult) -> Findings:

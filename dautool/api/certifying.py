@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Unpack
 
+from dautool.api.analysis import advise_on_partner
 from dautool.api.certificates import CertifyResult
 from dautool.api.options import Options, check_keywords, seconds, several, within
 from dautool.api.stages import load, precision_of
 from dautool.build.problem import Problem
 from dautool.certification.findings import Findings, News
 from dautool.certification.outline import Outline
-from dautool.deadline import Unfinished, Worker
+from dautool.deadline import Deadline, Unfinished, Worker
 from dautool.diagnostics import Diagnostic, Log, counted, error
 from dautool.files import StrPath, read_source, refuse_to_replace, write_text
 from dautool.progress import progress
@@ -45,10 +45,11 @@ def certify(
     `check`, but nothing is fitted, so there is no `method`. Raises `InputError` if the input cannot be used, if it
     does not load in time, or if no weights are admissible.
     """
-    start, log = time.monotonic(), Log()
+    log = Log()
     check_keywords(options, without=("method",))
     with log.reporting():
         timeout, confidence = seconds(timeout), within(confidence, "confidence", 0, 1, strictly=True)
+        searching, loading = Deadline(timeout), Deadline(max(timeout, LEAST_LOADING))
         precision_of(options)
         if options.get("text") is None:
             options["text"] = read_source(path).text  # the path may be this process's standard input
@@ -56,22 +57,18 @@ def certify(
         question = _Question(os.fspath(path), tuple(several(formulas)), tuple(several(at)), options)
         with Worker() as worker:
             try:
-                outline, diagnostics = worker.call(_left(start, max(timeout, LEAST_LOADING)), _outline, question)
+                outline, diagnostics = worker.call(loading.left, _outline, question)
             except Unfinished as fault:
                 advice = "raise `--timeout`, or try a smaller model"
                 raise error("not-loaded", f"`{path}` was not loaded: {fault}", None, advice) from None
             log.extend(diagnostics)
             if smtlib is not None:
                 refuse_to_replace(smtlib, outline.inputs)
-            batches = worker.stream(_left(start, timeout), _search, question, strict, confidence)
+            batches = worker.stream(searching.left, _search, question, strict, confidence)
             findings = _gathered(batches, outline, log)
         if smtlib is not None:
             _export(outline, findings, smtlib)
     return CertifyResult(log.diagnostics, None if strict else confidence, outline, findings)
-
-
-def _left(start: float, allowed: float) -> float:
-    return start + allowed - time.monotonic()
 
 
 def _gathered(batches: Iterable[list[News]], outline: Outline, log: Log) -> Findings:
@@ -127,10 +124,7 @@ def _outline(question: _Question) -> tuple[Outline, tuple[Diagnostic, ...]]:
     for broken in (found for found in log.diagnostics if found.code == "outside-assumptions"):
         log.error("no-admissible-weights", "no weights are admissible with the values that are set", broken.span)
     log.raise_errors()
-    for spec in problem.partner_specs:
-        message = f"`{spec.name.text}` is about the partner, so it was not certified"
-        say = log.warning if spec.kind == "require" else log.note
-        say("needs-policy", message, spec.name.span, "check it with `dautool check --under POLICY`")
+    advise_on_partner(problem, log)
     if not problem.model.weights.unknowns:
         log.note("nothing-to-learn", f"`{problem.file}` has no unknown weights, so its verdicts are those of `check`")
     return Outline.of(problem), log.diagnostics

@@ -22,6 +22,7 @@ from dautool.formats.drn_writer import write_drn
 from dautool.formats.graph_writers import write_dot, write_graphml
 from dautool.formats.prism_writer import write_prism
 from dautool.formats.smv_writer import write_smv
+from dautool.formats.suffixes import PRISM_SUFFIXES
 from dautool.formats.writing import Exported
 
 WRITERS: dict[str, Callable[[Exported, Log], Iterator[str]]] = {
@@ -32,7 +33,7 @@ WRITERS: dict[str, Callable[[Exported, Log], Iterator[str]]] = {
     "dot": write_dot,
     "graphml": write_graphml,
 }
-_OTHER_SUFFIXES = {"pm": "prism", "nm": "prism", "gv": "dot"}
+_OTHER_SUFFIXES = {"gv": "dot"} | {suffix[1:]: "prism" for suffix in PRISM_SUFFIXES}
 
 
 @dataclass(frozen=True)

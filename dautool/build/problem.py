@@ -75,6 +75,11 @@ class Problem:
         return next((s.span.source for s in self.document.all(st.About)), self.document.source).name
 
     @property
+    def partner_requirements(self) -> int:
+        """How many stay undecided without a policy of the agent."""
+        return sum(spec.kind == "require" for spec in self.partner_specs)
+
+    @property
     def inputs(self) -> list[str]:
         """Every file that it was read from."""
         kinds = st.Import | st.Traces | st.Comparisons | st.Observations

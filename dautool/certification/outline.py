@@ -40,8 +40,7 @@ class Outline:
     answers: float
     """How many bear on the unknowns."""
     specs: tuple[SpecOutline, ...]
-    partner_required: bool
-    """Whether a requirement is about the partner, which leaves it undecided."""
+    partner_requirements: int
 
     @classmethod
     def of(cls, problem: Problem) -> Outline:
@@ -72,5 +71,5 @@ class Outline:
             assumed=bool(weights.assumptions),
             answers=float(answers.count.sum()) if answers is not None and weights.unknowns else 0.0,
             specs=tuple(specs),
-            partner_required=any(spec.kind == "require" for spec in problem.partner_specs),
+            partner_requirements=problem.partner_requirements,
         )

@@ -9,7 +9,7 @@ from functools import partial
 from dautool.api.explaining import explain, explanations
 from dautool.cli import arguments as shared
 from dautool.cli.outcome import Outcome
-from dautool.views.editing import codes_text, explain_json, explanation_text
+from dautool.views.explaining import codes_text, explain_json, explanation_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

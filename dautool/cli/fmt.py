@@ -14,7 +14,7 @@ from dautool.cli import arguments as shared
 from dautool.cli.outcome import Outcome
 from dautool.diagnostics import InputError, Log
 from dautool.files import decode, read_stdin
-from dautool.views.editing import format_diff, format_json
+from dautool.views.formatting import format_diff, format_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

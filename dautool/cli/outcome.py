@@ -54,7 +54,7 @@ def print_text(outcome: Outcome, first: bool) -> None:
     if outcome.text is not None and (lines := list(outcome.text(Style.of(sys.stdout)))):
         _print(sys.stdout, lines if first else ["", *lines])
     if outcome.wrote is not None:
-        _print(sys.stderr, [f"wrote {outcome.wrote}"])
+        _print(sys.stdout, [f"wrote {outcome.wrote}"])
 
 
 def _print(stream: TextIO, lines: Iterable[str]) -> None:

@@ -15,6 +15,7 @@ import numpy as np
 
 from dautool.arrays import Ints, Mask
 from dautool.formats.explicit import UNNAMED_REWARD, Explicit
+from dautool.formats.storm_initial import free_initial_values
 from dautool.formats.umb import FINEST, UNNAMED_IN_UMB, read_umb
 
 Language = Literal["prism", "jani"]
@@ -76,7 +77,7 @@ def build(path: Path, language: Language, values: Mapping[str, Fraction | bool],
         program = fresh()
         if language == "prism" and {"", UNNAMED_REWARD} <= {structure.name for structure in program.reward_models}:
             raise Refusal(f"the reward structure with no name is called `{UNNAMED_REWARD}`, and so is another")
-        if _free_initial_values(program, language) > max_states:
+        if free_initial_values(program, language == "prism") > max_states:
             return None
         declared = (dict(_constants(program)), _declared_actions(program)) if language == "prism" else ({}, [])
         units = _units(program) if language == "prism" and program.model_type.name == "MDP" else None
@@ -151,43 +152,6 @@ def _explored(storm: Any, program: Any, numbers: type, options: Any, max_states:
     exploration = storm.developer.ExplicitModelBuilderOptions[numbers]()
     exploration.exploration_state_limit = max_states + 1
     return storm.developer.build_sparse_model[numbers](storm.io.SymbolicModelDescription(program), options, exploration)
-
-
-def _free_initial_values(program: Any, language: Language) -> float:
-    """The combinations of values of the variables that nothing restricts at the start, as under `init true endinit`.
-
-    There are no fewer initial states, if there are any. Storm lists them all before it looks at its limit.
-    """
-    if language == "prism":
-        if not _is_given(program.initial_states_expression):
-            return 1
-        conditions = [program.initial_states_expression]
-        variables = [*program.global_boolean_variables, *program.global_integer_variables]
-        variables += [v for module in program.modules for v in (*module.boolean_variables, *module.integer_variables)]
-    else:
-        conditions = [owner.initial_states_restriction for owner in (program, *program.automata)]
-        variables = [*program.global_variables, *(v for automaton in program.automata for v in automaton.variables)]
-        variables = [v for v in variables if not _is_given(v.init_expression)]
-    named = {v.name for condition in filter(_is_given, conditions) for v in condition.get_variables()}
-    return math.prod(_size(v, language) for v in variables if v.expression_variable.name not in named)
-
-
-def _size(variable: Any, language: Language) -> float:
-    """The number of values that a variable can take."""
-    if variable.expression_variable.has_boolean_type():
-        return 2
-    if language == "prism":
-        low, high = variable.lower_bound_expression, variable.upper_bound_expression
-    elif variable.type.is_bounded_type:
-        low, high = variable.type.lower_bound, variable.type.upper_bound
-    else:
-        return math.inf
-    return high.evaluate_as_double() - low.evaluate_as_double() + 1 if _is_given(low) and _is_given(high) else math.inf
-
-
-def _is_given(expression: Any) -> bool:
-    """stormpy has no test for an expression that was left out, and crashes on any use of one but printing."""
-    return expression is not None and str(expression) != "__storm::notinitialized__"
 
 
 def _check_names(model: Any) -> None:

@@ -113,7 +113,7 @@ def content(result: CheckResult, found: Discovered | str, text: str | None) -> d
         "charts": [action_chart(state_result(weighted, q), result.criterion) for q in list(choosing)[:_MOST_CHARTS]],
         "choosing": int(weighted.choosing.sum()),
         "deciding": int(weighted.deciding.sum()),
-        "criterion_words": CRITERIA[result.criterion].sentence,
+        "order": CRITERIA[result.criterion],
         "accumulation": accumulation_text(model),
         "maximised": problem.maximised,
         "weights": result.learning

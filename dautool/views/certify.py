@@ -7,7 +7,7 @@ from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
-from dautool.api.certificates import Certificate, CertifyResult, Witness, findings_of, outline_of
+from dautool.api.certificates import Certificate, CertifyResult, Witness, findings_of, outline_of, required_of
 from dautool.certification.wording import readable, region_text
 from dautool.diagnostics import counted
 from dautool.model.numbers import number_text
@@ -126,7 +126,7 @@ def certify_text(result: CertifyResult, style: Style, *, summary: bool = False) 
     ]
     for index in range(len(result.specs)):
         lines += ["", *_certificate_text(result, index, style, summary)]
-    verdicts = [spec.verdict for spec in result.specs if spec.kind == "require"]
+    verdicts = required_of(result)
     words = {True: "certified", False: "can fail", None: "unknown"}
     tally = ", ".join(f"{verdicts.count(verdict)} {word}" for verdict, word in words.items() if verdict in verdicts)
     return [*lines, "", f"{counted(len(verdicts), 'requirement')}: {tally}"] if verdicts else lines

@@ -215,10 +215,7 @@ def is_lapse(execution: Execution, step: int) -> bool:
 
 def requirement_counts(result: CheckResult) -> dict[str, int]:
     """One that is about the partner, and was not checked, is undecided."""
-    analysis = analysis_of(result)
-    verdicts = Counter(spec.verdict for spec in result.specs if spec.kind == "require")
-    if analysis.partner_required:
-        verdicts[None] += sum(spec.kind == "require" for spec in analysis.problem.partner_specs)
+    verdicts = Counter(analysis_of(result).required)
     return {"met": verdicts[True], "violated": verdicts[False], "undecided": verdicts[None]}
 
 

@@ -68,7 +68,9 @@ def test_worked_example(cli, leaving):
 @pytest.mark.parametrize(("kind", "code"), [("require", 3), ("query", 0)])
 @pytest.mark.parametrize("command", ["check", "certify"])
 def test_a_requirement_of_the_partner_does_not_pass_unchecked(cli, leaving, command, kind, code):
-    assert cli(command, leaving(f"{kind} theirs: O[human cstit: false]")).code == code
+    ran = cli(command, leaving(f"require own: true\n{kind} theirs: O[human cstit: false]"))
+    assert ran.code == code
+    assert ran.out.splitlines()[-1].startswith("2 requirements: 1 " if code else "1 requirement: 1 ")
 
 
 def test_the_informed_car_wins_from_the_simulated_log(cli, examples):

@@ -2,7 +2,7 @@ import random
 import re
 
 import dautool
-from dautool.views.editing import format_diff
+from dautool.views.formatting import format_diff
 
 
 def patched(old, diff):

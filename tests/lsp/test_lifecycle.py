@@ -57,3 +57,16 @@ def test_every_request_is_answered_as_the_protocol_says():
         assert wire.ask("textDocument/documentSymbol", DOCUMENT) == -32600
         wire.send("exit")
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_an_editor_may_leave_in_the_middle_of_the_work():
+    """The long file keeps a thread busy while the server winds down, when no timer may start more work."""
+    text = "".join(f"define d{k} = (a | b) & c\n" for k in range(5000))
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-m", "dautool", "lsp"], **pipes) as process:
+        wire = Wire(process)
+        wire.ask("initialize", {"capabilities": {}, "processId": None, "rootUri": None})
+        wire.send("textDocument/didOpen", {"textDocument": OPENED["textDocument"] | {"text": text}})
+        wire.send("textDocument/documentSymbol", DOCUMENT, id=2)
+        _, err = process.communicate(timeout=120)
+    assert (process.returncode, err) == (1, b"")

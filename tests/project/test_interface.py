@@ -62,7 +62,7 @@ def test_another_kind_of_file_gets_one_error_and_the_way_on(cli, tmp_path, name,
 @pytest.mark.parametrize("command", ["learn", "obligations", "report"])
 def test_a_command_says_what_it_wrote(cli, examples, tmp_path, command):
     ran = cli(command, examples / "crossing.dau", "-o", tmp_path / "out.dau")
-    assert f"wrote {tmp_path / 'out.dau'}" in ran.out + ran.err
+    assert f"wrote {tmp_path / 'out.dau'}" in ran.out
 
 
 @pytest.mark.parametrize("words", ["check m.dau --format sarif", "diff m.dau m.dau --format markdown"])
